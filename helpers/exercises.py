@@ -1,0 +1,44 @@
+"""Exercises, checked on what happened in a run, and claims that a run confirms."""
+
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import Any
+
+from .conversation import Conversation
+from .errors import ModelError, describe
+from .live import in_notebook, show
+from .views import BAD, GOOD, View, callout, code, details
+
+# Talks to the learner's team, and returns a hint if it misbehaves.
+Judge = Callable[[Conversation], Awaitable[str | None]]
+
+
+def expect(is_true: object, claim: str) -> View:
+    """Shows whether the run bore a claim out. A real model, or your own edit, may not."""
+    if is_true:
+        return callout(f"✓ {claim}", GOOD)
+    return callout(f"This run went another way than the text describes. Expected: {claim}", BAD)
+
+
+async def run_check(judge: Judge, make_team: Callable[[], Any], solution: Path) -> None:
+    """Draws the run and gives a verdict. A learner's mistake becomes a hint, never a traceback."""
+    chat = None
+    try:
+        if not callable(make_team):
+            raise TypeError("give check the function itself, without () after its name.")
+        chat = Conversation(make_team())
+        hint = await judge(chat)
+    except ModelError as error:
+        hint = f"The model failed, so nothing was checked.\n{error}"
+    except Exception as error:
+        stage = "The run stopped" if chat else "The team could not be built"
+        hint = f"{stage}. {describe(error)}"
+    if chat and chat.trace.steps:
+        show(chat.trace)
+    reveal = ""
+    if solution.is_file():
+        reveal = details("Show a solution", code(solution.read_text(encoding="utf-8")))
+    verdict = (
+        callout(f"✗ Not yet. {hint}", BAD, reveal) if hint else callout("✓ Passed.", GOOD, reveal)
+    )
+    (show if in_notebook() else print)(verdict)

@@ -1,0 +1,78 @@
+"""setup(): reads the settings, picks the model and quiets ADK's known noise."""
+
+import io
+import logging
+import os
+import warnings
+from pathlib import Path
+
+from dotenv import dotenv_values, find_dotenv
+from google.adk.agents import LlmAgent
+from google.adk.models import BaseLlm
+
+from .errors import ModelError, briefly
+from .offline.model import OfflineModel
+from .text import decode
+
+_SETTINGS = ("ADK_LESSONS_", "GOOGLE_", "GEMINI_", "OPENAI_")
+_from_env_file: set[str] = set()
+# By logger. The failures among these are also raised or drawn, so nothing is lost.
+_NOISE = {
+    "google_adk.google.adk.runners": ("context_cache_config", "Root node %s"),
+    "google_adk.google.adk.workflow._node_runner": ("Node execution failed",),
+    "google_adk.google.adk.plugins.plugin_manager": ("'conversation_budget'",),
+    "google_adk.google.adk.telemetry._metrics": ("Skipping missing token usage",),
+    "google_adk.google.adk.tools.agent_tool": ("which AgentTool cannot resume",),
+}
+
+
+def _is_audible(record: logging.LogRecord) -> bool:
+    return not any(known in str(record.msg) for known in _NOISE[record.name])
+
+
+def _load_env_file() -> None:
+    """Reads the nearest .env, afresh each time. The environment wins over it."""
+    while _from_env_file:
+        os.environ.pop(_from_env_file.pop(), None)
+    if not (path := find_dotenv(usecwd=True)):
+        return
+    try:
+        text = decode(Path(path).read_bytes())
+    except (UnicodeError, OSError):
+        raise ModelError(f"Cannot read {path}. Save it as UTF-8 text.") from None
+    for name, value in dotenv_values(stream=io.StringIO(text, newline=None)).items():
+        if value and name.startswith(_SETTINGS) and name not in os.environ:
+            os.environ[name] = value
+            _from_env_file.add(name)
+
+
+def chosen_model() -> BaseLlm:
+    """The model that ADK_LESSONS_MODEL names. A key alone never switches to a paid one."""
+    _load_env_file()
+    name = os.environ.get("ADK_LESSONS_MODEL", "").strip()
+    if name.lower() in ("", "offline"):
+        return OfflineModel()
+    from .hosted import hosted_model
+
+    return hosted_model(name)
+
+
+def quiet_known_noise() -> None:
+    for name in _NOISE:
+        logging.getLogger(name).addFilter(_is_audible)
+    warnings.filterwarnings("ignore", r"\[EXPERIMENTAL\]", UserWarning)
+
+
+def setup() -> None:
+    """Makes the chosen model the default of every LlmAgent, and says which it is."""
+    quiet_known_noise()
+    LlmAgent.set_default_model(OfflineModel())  # A bad setting must not leave ADK's paid default.
+    try:
+        model = chosen_model()
+    except ModelError as error:
+        raise briefly(error) from None
+    LlmAgent.set_default_model(model)
+    if isinstance(model, OfflineModel):
+        print("Model: the offline stand-in (no key, no network). Everything else is real ADK.")
+    else:
+        print(f"Model: {model.model}, a real model. It may take other routes than the text says.")

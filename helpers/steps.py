@@ -1,0 +1,113 @@
+"""What a run is recorded as: plain frozen data, with no ADK in it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+USER = "user"
+
+Kind = Literal[
+    "message",  # user -> the agent that takes the turn
+    "reply",  # agent -> user
+    "transfer",  # agent -> agent: the conversation moves
+    "delegate",  # parent -> child
+    "result",  # child -> parent
+    "no_result",  # child -> parent: the call ended and nothing came back
+    "tool_call",  # agent -> function tool
+    "tool_result",  # function tool -> agent
+    "model_call",
+    "error",
+    "start",  # a workflow or a workflow agent -> the agent that it runs
+    "output",  # an agent -> its workflow, for the next node
+    "node",  # workflow -> one of its function nodes, with that node's output
+    "pause",  # agent -> user: the run waits for a confirmation or other input
+    "state",
+    "thought",
+    "aside",  # said inside a call, so never to the user
+    "note",
+    "not_recorded",
+]
+# Where a step stands among things that ran side by side: a (fork, branch) pair per level.
+Thread = tuple[tuple[int, str], ...]
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Entry:
+    """One part of a request's history. It links to the one before, so requests share their past."""
+
+    role: Literal["user", "model", "quoted", "call", "result"]
+    text: str
+    before: Entry | None = field(repr=False)
+    chars_so_far: int = field(repr=False)
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class ModelCall:
+    """One request, as the model received it."""
+
+    agent: str
+    instruction: str = ""
+    tools: tuple[str, ...] = ()
+    newest: Entry | None = None
+    tokens: int | None = None  # In the request, if the model reported it.
+
+    @property
+    def history(self) -> list[Entry]:
+        entries = []
+        entry = self.newest
+        while entry:
+            entries.append(entry)
+            entry = entry.before
+        return entries[::-1]
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        """Characters in each part of the request."""
+        return {
+            "instruction": len(self.instruction),
+            "tools": sum(map(len, self.tools)),
+            "history": self.newest.chars_so_far if self.newest else 0,
+        }
+
+    @property
+    def chars(self) -> int:
+        return sum(self.sizes.values())
+
+    @property
+    def text(self) -> str:
+        """All that was sent, under headings that `chars` does not count."""
+        history = (f"{entry.role}: {entry.text}" for entry in self.history)
+        parts = ["[instruction]", self.instruction, "[tools]", *self.tools, "[history]", *history]
+        return "\n".join(parts)
+
+    def __repr__(self) -> str:
+        return f"<ModelCall by {self.agent}: {size_text(self.chars, self.tokens)}>"
+
+    def _repr_html_(self) -> str:
+        from .views import request_html  # The views are built on this module.
+
+        return request_html(self)
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """One thing that happened. A step that involves one agent has it as sender and receiver."""
+
+    kind: Kind
+    sender: str
+    receiver: str
+    text: str = ""
+    turn: int = 1
+    thread: Thread = field(default=(), repr=False)
+    call: int | None = field(default=None, repr=False)  # Equal on a call and on what closes it.
+    via: str = field(default="", repr=False)  # How a delegation was made.
+    model_call: ModelCall | None = field(default=None, repr=False)
+
+
+def size_text(chars: int, tokens: int | None) -> str:
+    return f"{chars:,} chars" + ("" if tokens is None else f", {tokens:,} tokens")
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

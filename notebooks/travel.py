@@ -1,0 +1,115 @@
+"""The travel desk's data and tools. They are plain functions, and every figure is made up.
+
+ADK sends a tool's name, docstring and parameters to the model, so the docstrings are prompts.
+"""
+
+from collections.abc import Callable
+from typing import Any, Literal
+
+City = Literal["Kyoto", "Osaka", "Hiroshima", "Kanazawa"]
+Result = dict[str, Any]
+
+_TRAINS = {  # Service, minutes from Tokyo, fare in yen.
+    "Kyoto": ("Nozomi", 135, 14200),
+    "Osaka": ("Hikari", 175, 14400),
+    "Hiroshima": ("Sakura", 240, 19800),
+    "Kanazawa": ("Kagayaki", 150, 14600),
+}
+_HOTELS = {"Kyoto": "Maple Inn", "Osaka": "Canal House", "Hiroshima": "Delta Hotel"}
+_SIGHTS = {
+    "Kyoto": ["Fushimi Inari", "the Golden Pavilion"],
+    "Osaka": ["Osaka Castle", "Dotonbori"],
+    "Hiroshima": ["the Peace Park", "Miyajima"],
+    "Kanazawa": ["Kenrokuen", "Omicho Market"],
+}
+
+
+def _clock(minutes: int) -> str:
+    return f"{minutes // 60:02}:{minutes % 60:02}"
+
+
+def find_trains(city: City) -> Result:
+    """Find the next trains from Tokyo to a city, with departure times and fares in yen."""
+    service, _, yen = _TRAINS[city]
+    return {
+        "trains": [
+            {"name": f"{service} {2 * n + 1}", "departs": _clock(480 + 30 * n), "yen": yen}
+            for n in range(3)
+        ]
+    }
+
+
+def get_timetable(city: City) -> Result:
+    """Get the whole day's timetable from Tokyo to a city, with every departure and platform."""
+    service, minutes, yen = _TRAINS[city]
+    return {
+        "departures": [
+            {
+                "name": f"{service} {2 * n + 1}",
+                "departs": _clock(360 + 15 * n),
+                "arrives": _clock(360 + 15 * n + minutes),
+                "platform": 14 + n % 6,
+                "yen": yen,
+            }
+            for n in range(56)
+        ]
+    }
+
+
+def find_buses(city: City) -> Result:
+    """Find the overnight bus from Tokyo to a city, which is slower and cheaper than rail."""
+    return {
+        "bus": {"name": f"{city} Night Liner", "departs": "22:30", "yen": _TRAINS[city][2] // 3}
+    }
+
+
+def forward_luggage(city: City, bags: int) -> Result:
+    """Quote the cost in yen of sending luggage ahead to a city, for delivery the next day."""
+    return {"quote": f"{2500 * bags} yen to {city}"}
+
+
+def find_hotels(city: City) -> Result:
+    """Find a hotel in a city that has a room free, with its nightly price in yen."""
+    return {"hotel": {"name": _HOTELS.get(city, "Garden Lodge"), "yen": 12000}}
+
+
+def book_room(city: City, nights: int) -> Result:
+    """Book a room in a city for a number of nights, and return the booking reference."""
+    return {"booking_reference": f"{city[:3].upper()}-{nights}N"}
+
+
+def cancel_reservation(reference: str) -> Result:
+    """Cancel a reservation by its reference. The refund goes to the card that paid for it."""
+    return {"cancelled_reference": reference}
+
+
+def find_hostels(city: City) -> Result:
+    """Find a hostel in a city that has a dormitory bed free, with its price in yen."""
+    return {"hostel": {"name": f"{city} Backpackers", "yen": 3500}}
+
+
+def find_sights(city: City) -> Result:
+    """Find the sights that are most worth a visit in a city: temples, gardens and castles."""
+    return {"best_sights": _SIGHTS[city]}
+
+
+def get_weather(city: City) -> Result:
+    """Get tomorrow's weather forecast for a city, with the highest temperature of the day."""
+    return {"forecast": "rain" if city == "Kanazawa" else "sunny", "high": f"{12 + len(city)}°C"}
+
+
+def find_restaurants(city: City) -> Result:
+    """Find a restaurant in a city that serves local food and has a table free for dinner."""
+    return {"restaurant": f"the {city} Noodle Bar"}
+
+
+def find_festivals(city: City) -> Result:
+    """Find the next festival or other public event in a city, and say when it takes place."""
+    return {"next_festival": f"{city} Lantern Night, on Saturday"}
+
+
+Tools = list[Callable[..., Result]]
+TRANSPORT_TOOLS: Tools = [find_trains, get_timetable, find_buses, forward_luggage]
+HOTEL_TOOLS: Tools = [find_hotels, book_room, cancel_reservation, find_hostels]
+GUIDE_TOOLS: Tools = [find_sights, get_weather, find_restaurants, find_festivals]
+ALL_TOOLS: Tools = TRANSPORT_TOOLS + HOTEL_TOOLS + GUIDE_TOOLS
