@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from .capture import TracePlugin as TracePlugin
     from .conversation import Conversation as Conversation
+    from .diagram import Diagram as Diagram
     from .exercises import expect as expect
     from .models import setup as setup
     from .offline.model import OfflineModel as OfflineModel
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 # Importing ADK takes seconds, so each name loads on first use and the command line stays quick.
 _HOMES = {
     "Conversation": "conversation",
+    "Diagram": "diagram",
     "OfflineModel": "offline.model",
     "ScriptedModel": "scripted",
     "Trace": "trace",

@@ -299,4 +299,6 @@ class TracePlugin(BasePlugin):
             return
         translator.end_turn()
         routed = next_agent(run.root, session.events, base) if run.root else run.name
+        if base.errors and translator.transferred_in_call:
+            routed = ""  # ADK may replay any part of such a turn, so a guess could be wrong.
         translator.trace.next_agents[translator.turn] = translator.asker or routed

@@ -12,8 +12,7 @@ from .steps import counted
 
 # JupyterLab would otherwise ask the network for news, updates and extensions.
 _OFFLINE_LAB = [
-    "--LabApp.news_url=None",
-    "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
+    f"--LabApp.app_settings_dir={Path(__file__).parent / 'lab_settings'}",
     "--LabApp.extension_manager=readonly",
 ]
 

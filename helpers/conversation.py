@@ -57,6 +57,7 @@ class Conversation:
         self.plugin = TracePlugin("conversation_trace")
         self._config, self._budget = config, _Budget(config.max_llm_calls)
         app = root_agent if isinstance(root_agent, App) else App(name="chat", root_agent=root_agent)
+        self.app = app
         plugins = [self.plugin, *app.plugins, self._budget]
         self._runner = InMemoryRunner(app=app.model_copy(update={"plugins": plugins}))
         self._session = Session(id="", app_name=app.name, user_id="user")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
 
@@ -12,15 +13,22 @@ from .steps import USER, Step, size_text
 
 _HEADER = """---
 config:
-  sequence: {mirrorActors: false, width: 110, height: 36, actorMargin: 24, boxMargin: 6, \
-noteMargin: 6, diagramMarginX: 12}
+  sequence:
+    mirrorActors: false
+    messageAlign: left
+    width: 124
+    height: 36
+    actorMargin: 20
+    boxMargin: 6
+    noteMargin: 6
 ---
 """
+_PLAIN_THEME = '%%{init: {"theme": "default", "look": "classic"}}%%'  # As JupyterLab has it.
 # Translucent, so that the text stays readable in light and dark themes.
 _ORANGE, _BLUE, _RED, _GREEN = (
     f"rgba({rgb}, 0.25)" for rgb in ("255, 150, 0", "60, 140, 255", "255, 60, 60", "40, 190, 90")
 )
-_ARROWS = {
+_ARROWS: dict[str, tuple[Any, str]] = {
     "message": (ArrowTypes.SOLID_ARROW, ""),
     "reply": (ArrowTypes.SOLID_ARROW, ""),
     "pause": (ArrowTypes.DOTTED_ARROW, ""),
@@ -31,7 +39,7 @@ _ARROWS = {
     "start": (ArrowTypes.SOLID_ARROW, ""),
     "output": (ArrowTypes.DOTTED_ARROW, ""),
     "model_call": (ArrowTypes.SOLID_ARROW, ""),
-    "error": (ArrowTypes.SOLID_CROSS, _RED),
+    "error": (None, _RED),
 }
 _HEADINGS = {
     "transfer": "TRANSFER",
@@ -64,7 +72,7 @@ def lanes_of(steps: Iterable[Step]) -> list[str]:
 
 class _Drawing:
     def __init__(self, lanes: Sequence[str], current: Step | None) -> None:
-        self.width = max(18, min(40, 104 // len(lanes)))
+        self.width = max(18, min(40, 96 // len(lanes)))
         self.current = current
         self.bars: list[str] = []  # Who is at work, outermost first.
         self.lanes = {name: Participant(escape(shorten(name, 32, 4))) for name in lanes}
@@ -134,8 +142,9 @@ class _Drawing:
     def label(self, step: Step, answer: Step | None) -> str:
         heading, text = _HEADINGS.get(step.kind, ""), step.text
         if step.model_call:
-            text = size_text(step.model_call.chars, step.model_call.tokens)
-        elif step.kind == "delegate":
+            size = size_text(step.model_call.chars, step.model_call.tokens)
+            return f"{heading}\n{size}".replace(", ", "\n")  # Wider text would leave the picture.
+        if step.kind == "delegate":
             heading = f"CALL ({step.via})"
         elif step.kind == "node":
             heading = f"node {step.receiver}"
@@ -193,10 +202,24 @@ def to_svg(mermaid: str) -> str | None:
         import mmdr
     except ImportError:
         return None
-    svg = mmdr.render(mermaid).svg()
+    svg = mmdr.render(f"{mermaid}\n{_PLAIN_THEME}").svg()
     box = re.search(r'viewBox="(\S+) (\S+) (\S+) (\S+)"', svg)
     assert box is not None
     x, y, width, height = box.groups()
     paper = f'<rect x="{x}" y="{y}" width="{width}" height="{height}" fill="white"/>'
     sized = svg.replace('width="100%"', f'width="{width}" height="{height}"', 1)
     return sized.replace(">", f">{paper}", 1)
+
+
+@dataclass(frozen=True)
+class Diagram:
+    """Shows Mermaid text as a picture."""
+
+    mermaid: str
+
+    def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
+        # JupyterLab draws the Mermaid text in its own theme; other viewers need the SVG.
+        bundle = {"text/vnd.mermaid": self.mermaid, "text/plain": self.mermaid}
+        if svg := to_svg(self.mermaid):
+            bundle["image/svg+xml"] = svg
+        return bundle

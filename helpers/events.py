@@ -47,6 +47,7 @@ class Translator:
         self.turn = 0
         self.last_actor = ""
         self.asker = ""  # Who paused this turn for the user's input.
+        self.transferred_in_call = False
         self._agent_tools = agent_tools
         self._hide_keys = key_hider()
         self._numbers = count()
@@ -89,6 +90,7 @@ class Translator:
             self.add(place, "transfer", actions.transfer_reason or "", receiver=target)
             self._transferred.add(target)
             place.scope.holder = target
+            self.transferred_in_call |= place.scope is not base
         if event.error_code or event.error_message:
             self._error(event, place, nodes, from_model or event.finish_reason is not None)
 

@@ -33,12 +33,10 @@ async def run_check(judge: Judge, make_team: Callable[[], Any], solution: Path) 
     except Exception as error:
         stage = "The run stopped" if chat else "The team could not be built"
         hint = f"{stage}. {describe(error)}"
+    verdict = callout(f"✗ Not yet. {hint}", BAD) if hint else callout("✓ Passed.", GOOD)
+    (show if in_notebook() else print)(verdict)
     if chat and chat.trace.steps:
         show(chat.trace)
-    reveal = ""
     if solution.is_file():
-        reveal = details("Show a solution", code(solution.read_text(encoding="utf-8")))
-    verdict = (
-        callout(f"✗ Not yet. {hint}", BAD, reveal) if hint else callout("✓ Passed.", GOOD, reveal)
-    )
-    (show if in_notebook() else print)(verdict)
+        hidden = details("Show a solution", code(solution.read_text(encoding="utf-8")))
+        show(View(hidden, f"A solution is in solutions/{solution.name}."))

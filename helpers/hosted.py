@@ -55,7 +55,7 @@ class _Explaining(BaseLlm):
         self, llm_request: LlmRequest, stream: bool = False
     ) -> AsyncGenerator[LlmResponse, None]:
         has_content, reason = False, None
-        responses = super().generate_content_async(llm_request, stream)  # type: ignore[safe-super]
+        responses = super().generate_content_async(llm_request, stream)
         try:
             async with aclosing(responses):
                 async for response in responses:

@@ -23,6 +23,7 @@ _NOISE = {
     "google_adk.google.adk.plugins.plugin_manager": ("'conversation_budget'",),
     "google_adk.google.adk.telemetry._metrics": ("Skipping missing token usage",),
     "google_adk.google.adk.tools.agent_tool": ("which AgentTool cannot resume",),
+    "google_adk.google.adk.flows.llm_flows.tools._rearranger": ("Dropping function calls",),
 }
 
 

@@ -25,7 +25,7 @@ def _wire(value: object) -> str:
 def _tools(config: types.GenerateContentConfig) -> Iterator[str]:
     for tool in config.tools or ():
         declared = tool.function_declarations if isinstance(tool, types.Tool) else None
-        yield from map(_wire, declared or [tool])
+        yield from map(_wire, declared) if declared else [_wire(tool)]
     if schema := config.response_schema or config.response_json_schema:
         if isinstance(schema, type) and issubclass(schema, BaseModel):
             schema = schema.model_json_schema()

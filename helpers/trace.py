@@ -123,15 +123,12 @@ class Trace:
         for turn, steps in groupby(self.steps, lambda step: step.turn):
             if turn >= first_turn and turn in self.next_agents:
                 cost = "" if self.from_file else f"{Trace(list(steps)).cost}\n"
-                footers[turn] = f"{cost}next turn: {self.next_agents[turn] or 'not recorded'}"
+                unknown = "not recorded" if self.from_file else "not known"
+                footers[turn] = f"{cost}next turn: {self.next_agents[turn] or unknown}"
         return footers
 
     def __repr__(self) -> str:
         return f"<Trace: {counted(len(self.steps), 'step')}, {self.cost}>"
 
     def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
-        # JupyterLab draws the Mermaid text in its own theme; other viewers need the SVG.
-        bundle = {"text/vnd.mermaid": self.to_mermaid(), "text/plain": repr(self)}
-        if svg := diagram.to_svg(bundle["text/vnd.mermaid"]):
-            bundle["image/svg+xml"] = svg
-        return bundle
+        return {**diagram.Diagram(self.to_mermaid())._repr_mimebundle_(), "text/plain": repr(self)}

@@ -39,9 +39,9 @@ def escaped(value: object) -> str:
     return html.escape(printable(str(value))).replace("$", "<span>$</span>")
 
 
-def callout(text: str, colour: str = NEUTRAL, more: str = "") -> View:
+def callout(text: str, colour: str = NEUTRAL) -> View:
     style = f"border-left:4px solid {colour};padding:4px 10px;margin:4px 0;white-space:pre-wrap"
-    return View(f'<div style="{style}">{escaped(text)}</div>{more}', text)
+    return View(f'<div style="{style}">{escaped(text)}</div>', text)
 
 
 def details(summary: str, body: str, is_open: bool = False) -> str:

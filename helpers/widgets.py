@@ -38,8 +38,8 @@ def markup(render: Callable[[], str]) -> str:
 def picture(mermaid: str, height: int) -> str:
     """A diagram in a box that stays scrolled to the newest step."""
     svg = to_svg(mermaid)
-    source = base64.b64encode((svg or "").encode()).decode()
-    image = f'<img alt="Sequence diagram" style="max-width:100%" src="data:image/svg+xml;base64,{source}">'
+    source = f"data:image/svg+xml;base64,{base64.b64encode((svg or '').encode()).decode()}"
+    image = f'<img alt="Sequence diagram" style="max-width:100%" src="{source}">'
     box = f"max-height:{height}px;overflow:auto;display:flex;flex-direction:column-reverse"
     return f'<div style="{box}"><div>{image if svg else code(mermaid)}</div></div>'
 

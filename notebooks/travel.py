@@ -29,7 +29,11 @@ def _clock(minutes: int) -> str:
 
 
 def find_trains(city: City) -> Result:
-    """Find the next trains from Tokyo to a city, with departure times and fares in yen."""
+    """Find the next trains from Tokyo to a city, with departure times and fares in yen.
+
+    Args:
+        city: The city that the traveller is going to, spelled in English.
+    """
     service, _, yen = _TRAINS[city]
     return {
         "trains": [
@@ -40,7 +44,11 @@ def find_trains(city: City) -> Result:
 
 
 def get_timetable(city: City) -> Result:
-    """Get the whole day's timetable from Tokyo to a city, with every departure and platform."""
+    """Get the whole day's timetable from Tokyo to a city, with every departure and platform.
+
+    Args:
+        city: The city that the traveller is going to, spelled in English.
+    """
     service, minutes, yen = _TRAINS[city]
     return {
         "departures": [
@@ -57,54 +65,96 @@ def get_timetable(city: City) -> Result:
 
 
 def find_buses(city: City) -> Result:
-    """Find the overnight bus from Tokyo to a city, which is slower and cheaper than rail."""
+    """Find the overnight bus from Tokyo to a city, which is slower and cheaper than rail.
+
+    Args:
+        city: The city that the traveller is going to, spelled in English.
+    """
     return {
         "bus": {"name": f"{city} Night Liner", "departs": "22:30", "yen": _TRAINS[city][2] // 3}
     }
 
 
 def forward_luggage(city: City, bags: int) -> Result:
-    """Quote the cost in yen of sending luggage ahead to a city, for delivery the next day."""
+    """Quote the cost in yen of sending luggage ahead to a city, for delivery the next day.
+
+    Args:
+        city: The city that the traveller is going to, spelled in English.
+        bags: How many pieces there are, as a whole number.
+    """
     return {"quote": f"{2500 * bags} yen to {city}"}
 
 
 def find_hotels(city: City) -> Result:
-    """Find a hotel in a city that has a room free, with its nightly price in yen."""
+    """Find a hotel in a city that has a room free, with its nightly price in yen.
+
+    Args:
+        city: The city that the traveller is going to, spelled in English.
+    """
     return {"hotel": {"name": _HOTELS.get(city, "Garden Lodge"), "yen": 12000}}
 
 
 def book_room(city: City, nights: int) -> Result:
-    """Book a room in a city for a number of nights, and return the booking reference."""
+    """Book a room in a city for a number of nights, and return the booking reference.
+
+    Args:
+        city: The city that the traveller is going to, spelled in English.
+        nights: How long the traveller stays, as a whole number.
+    """
     return {"booking_reference": f"{city[:3].upper()}-{nights}N"}
 
 
 def cancel_reservation(reference: str) -> Result:
-    """Cancel a reservation by its reference. The refund goes to the card that paid for it."""
+    """Cancel a reservation by its reference. The refund goes to the card that paid for it.
+
+    Args:
+        reference: The code that the traveller was given earlier.
+    """
     return {"cancelled_reference": reference}
 
 
 def find_hostels(city: City) -> Result:
-    """Find a hostel in a city that has a dormitory bed free, with its price in yen."""
+    """Find a hostel in a city that has a dormitory bed free, with its price in yen.
+
+    Args:
+        city: The city that the traveller is going to, spelled in English.
+    """
     return {"hostel": {"name": f"{city} Backpackers", "yen": 3500}}
 
 
 def find_sights(city: City) -> Result:
-    """Find the sights that are most worth a visit in a city: temples, gardens and castles."""
+    """Find the sights that are most worth a visit in a city: temples, gardens and castles.
+
+    Args:
+        city: The city that the traveller is going to, spelled in English.
+    """
     return {"best_sights": _SIGHTS[city]}
 
 
 def get_weather(city: City) -> Result:
-    """Get tomorrow's weather forecast for a city, with the highest temperature of the day."""
+    """Get tomorrow's weather forecast for a city, with the highest temperature of the day.
+
+    Args:
+        city: The city that the traveller is going to, spelled in English.
+    """
     return {"forecast": "rain" if city == "Kanazawa" else "sunny", "high": f"{12 + len(city)}°C"}
 
 
 def find_restaurants(city: City) -> Result:
-    """Find a restaurant in a city that serves local food and has a table free for dinner."""
+    """Find a restaurant in a city that serves local food and has a table free for dinner.
+
+    Args:
+        city: The city that the traveller is going to, spelled in English.
+    """
     return {"restaurant": f"the {city} Noodle Bar"}
 
 
 def find_festivals(city: City) -> Result:
-    """Find the next festival or other public event in a city, and say when it takes place."""
+    """Find the next festival or other public event in a city, and say when it takes place.
+
+    Args:
+        city: The city that the traveller is going to, spelled in English.
+    """
     return {"next_festival": f"{city} Lantern Night, on Saturday"}
 
 

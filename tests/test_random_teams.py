@@ -92,7 +92,7 @@ async def attempt(chat, message):
         return type(error)
 
 
-@pytest.mark.parametrize("seed", [*range(32), 78, 349, 386, 580, 661])
+@pytest.mark.parametrize("seed", [*range(32), 78, 349, 386, 580, 661, 827])
 async def test_random_team(seed, tmp_path):
     config = RunConfig(max_llm_calls=10)
     root, models = random_team(seed)
@@ -100,9 +100,10 @@ async def test_random_team(seed, tmp_path):
     frames = set()
     traced.plugin.watchers.append(lambda: frames.add(traced.trace.to_mermaid()))
     for message in "123":
-        predicted = traced.trace.next_agent or "a"
+        predicted = traced.trace.next_agent if traced.trace.steps else "a"
+        assert predicted or traced.trace.turns(int(message) - 1).of_kind("error")
         assert await attempt(traced, message) == await attempt(bare, message)
-        assert traced.trace.of_kind("message")[-1].receiver == predicted
+        assert predicted in (None, traced.trace.of_kind("message")[-1].receiver)
     trace = traced.trace
 
     assert [gist(event) for event in traced.yielded] == [gist(event) for event in bare.yielded]

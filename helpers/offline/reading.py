@@ -25,6 +25,8 @@ _TRANSFERS = "You have a list of other agents to transfer to:"
 _TARGET = re.compile(
     r"Agent name: (\w+)\nAgent description: (.*?)\n\n\n(?=Agent name: |If you are the best)", re.S
 )
+# What a tool is for comes before its parameters, and before what ADK appends to a task.
+_DETAILS = re.compile(r"\n\s*(?:Args:|Returns:|:param |IMPORTANT: This tool delegates)")
 _QUOTE = re.compile(r"\[(\w+)\] (said|`(\w+)` tool returned)?.*?:\n<<<\w+>>>\n(.*)\n<<<", re.S)
 
 
@@ -120,7 +122,7 @@ def _tools(config: types.GenerateContentConfig) -> list[Option]:
     return [
         Option(
             declared.name or "",
-            (declared.description or "").partition("\nIMPORTANT: This tool delegates")[0],
+            _DETAILS.split(declared.description or "")[0],
             _json_schema(declared.parameters_json_schema or declared.parameters or {}),
         )
         for tool in config.tools or ()

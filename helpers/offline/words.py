@@ -3,7 +3,8 @@
 import re
 import unicodedata
 
-_FILLER_WORDS = """a about after agent all also am an and answer any are arg args as ask at be by can
+_FILLER_WORDS = """
+a about after agent all also am an and answer any are arg args as ask at be by can
 could do does find for from get give go going handle has have hello help hey hi how i if in into is
 it its just know let like list ll look m many me much my need no not now of ok okay on one or other
 our please question re request return s see should show so some something t take tell than thank

@@ -1,0 +1,11 @@
+class CallCounter(BasePlugin):
+    def __init__(self):
+        super().__init__(name="counter")
+        self.agents = []
+
+    async def before_model_callback(self, *, callback_context, llm_request):
+        self.agents.append(callback_context.agent_name)
+
+
+def my_app():
+    return App(name="travel", root_agent=with_agent_tool(), plugins=[CallCounter()])

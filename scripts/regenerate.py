@@ -1,0 +1,50 @@
+"""Runs the lessons offline, and rewrites their saved outputs and the README's diagrams.
+
+python scripts/regenerate.py          every lesson
+python scripts/regenerate.py 02 03    only these
+"""
+
+import os
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+import nbformat
+from nbclient import NotebookClient
+
+from helpers.course import LESSONS, lessons
+
+IMAGES = Path(__file__).resolve().parent.parent / "docs" / "images"
+
+
+def execute(notebook: nbformat.NotebookNode) -> None:
+    """Runs in a copy of the lessons' folder, because some lessons write files."""
+    os.environ["ADK_LESSONS_MODEL"] = "offline"
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = shutil.copytree(LESSONS, Path(scratch) / "lessons")
+        client = NotebookClient(notebook, timeout=120, record_timing=False, coalesce_streams=True)
+        client.execute(cwd=str(folder))
+
+
+def regenerate(path: Path) -> None:
+    notebook = nbformat.read(path, as_version=4)
+    execute(notebook)
+    notebook.metadata.pop("widgets", None)
+    notebook.metadata["language_info"] = {"name": "python"}
+    for cell in notebook.cells:
+        for data in (output.get("data", {}) for output in cell.get("outputs", ())):
+            # With no kernel a widget is an error message, so only its caption is saved.
+            data.pop("application/vnd.jupyter.widget-view+json", None)
+            for tag in cell.metadata.get("tags", ()):
+                if tag.startswith("readme-") and "image/svg+xml" in data:
+                    image = IMAGES / f"{tag.removeprefix('readme-')}.svg"
+                    image.write_text(data["image/svg+xml"], encoding="utf-8", newline="\n")
+    path.write_text(nbformat.writes(notebook) + "\n", encoding="utf-8", newline="\n")
+
+
+if __name__ == "__main__":
+    for lesson in lessons():
+        if lesson.name.startswith(tuple(sys.argv[1:]) or ""):
+            regenerate(lesson)
+            print(lesson.name)

@@ -1,0 +1,143 @@
+"""Real JupyterLab, started the way a learner starts it, in real Chromium."""
+
+import os
+import secrets
+import shutil
+import socket
+import subprocess
+import sys
+import time
+import urllib.request
+from contextlib import contextmanager
+from urllib.parse import urlparse
+
+import nbformat
+from playwright.sync_api import expect, sync_playwright
+
+from teams import skip_unless_ci
+
+DIAGRAM, BROKEN = ".jp-RenderedMermaid img", ".jp-RenderedMermaid-Details"
+_BROWSERS = ["chromium", "chromium-browser", "google-chrome"]
+_NOTEBOOK = "jupyterapp.shell.currentWidget"
+expect.set_options(timeout=30_000)
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+@contextmanager
+def chromium():
+    path = os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, _BROWSERS)), None)
+    if not path:
+        skip_unless_ci("Chromium is not on PATH. Install it, or set CHROMIUM to its path.")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=path)
+        yield browser
+        browser.close()
+
+
+@contextmanager
+def guarded_page(browser, height=900):
+    """A page on which any request that would leave this machine is stopped, and fails the test."""
+    page, outside = browser.new_page(viewport={"width": 1280, "height": height}), []
+
+    def is_outside(url):
+        return urlparse(url).scheme.startswith("http") and urlparse(url).hostname != "127.0.0.1"
+
+    page.route(is_outside, lambda route: (outside.append(route.request.url), route.abort()))
+    try:
+        yield page
+    finally:
+        page.close()
+    assert outside == []
+
+
+class Lab:
+    def __init__(self, home, command=(sys.executable, "-m", "helpers.cli", "start")):
+        self.folder, self.token = home / "lessons", secrets.token_hex(8)
+        port = free_port()
+        self.url = f"http://127.0.0.1:{port}"
+        settings = home / "settings" / "@jupyterlab" / "notebook-extension"
+        settings.mkdir(parents=True)
+        # Lab otherwise draws only the cells that are on the screen.
+        (settings / "tracker.jupyterlab-settings").write_text(
+            '{"windowingMode": "none"}', encoding="utf-8"
+        )
+        options = ["--no-browser", "--allow-root", "--ip=127.0.0.1", "--port", str(port)]
+        options += [f"--IdentityProvider.token={self.token}", "--LabApp.expose_app_in_browser=True"]
+        places = ["JUPYTERLAB_WORKSPACES_DIR", "JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR"]
+        env = os.environ | {name: str(home / name) for name in places}
+        env["JUPYTERLAB_SETTINGS_DIR"] = str(home / "settings")
+        with (home / "lab.log").open("wb") as log:
+            self.process = subprocess.Popen(
+                [*command, str(self.folder), *options], env=env, stdout=log, stderr=log, cwd=home
+            )
+        for _ in range(300):
+            try:
+                self.request("/api/status")
+                return
+            except OSError:
+                time.sleep(0.2)
+        self.process.kill()
+        raise RuntimeError((home / "lab.log").read_text(encoding="utf-8"))
+
+    def request(self, path, method="GET"):
+        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        url = f"{self.url}{path}?token={self.token}"
+        direct.open(urllib.request.Request(url, method=method), timeout=10).close()
+
+    def stop(self):
+        self.request("/api/shutdown", "POST")
+        self.process.wait(60)
+
+    def write(self, name, *sources):
+        cells = [nbformat.v4.new_code_cell(source) for source in sources]
+        kernel = {"name": "python3", "display_name": "Python 3"}
+        notebook = nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": kernel})
+        nbformat.write(notebook, self.folder / name)
+        return name
+
+    @contextmanager
+    def open(self, browser, name, height=900):
+        with guarded_page(browser, height) as page:
+            page.goto(f"{self.url}/lab/tree/{name}?reset&token={self.token}")
+            page.wait_for_function(
+                f"window.jupyterapp && {_NOTEBOOK}?.sessionContext?.session?.kernel?.status == 'idle'",
+                timeout=90_000,
+            )
+            yield page
+            page.evaluate(f"{_NOTEBOOK}.sessionContext.shutdown()")
+
+
+def command(page, name, args=None):
+    page.evaluate(
+        "([name, args]) => { jupyterapp.commands.execute(name, args) }", [name, args or {}]
+    )
+
+
+def wait_until_run(page):
+    """Waits for the last code cell, or for an error, and then for every diagram to be drawn."""
+    page.wait_for_function(
+        f"""() => {{
+            const cells = {_NOTEBOOK}.model.toJSON().cells.filter(c => c.cell_type == 'code' && c.source);
+            return cells.at(-1).execution_count
+                || cells.some(c => c.outputs.some(o => o.output_type == 'error'));
+        }}""",
+        timeout=120_000,
+        polling=250,
+    )
+    drawn = sum("text/vnd.mermaid" in output.get("data", {}) for output in outputs(page))
+    expect(page.locator(DIAGRAM)).to_have_count(drawn)
+
+
+def run_all(page):
+    command(page, "notebook:run-all-cells")
+    wait_until_run(page)
+
+
+def outputs(page):
+    cells = page.evaluate(f"{_NOTEBOOK}.model.toJSON().cells")
+    return [output for cell in cells for output in cell.get("outputs", ())]
