@@ -11,10 +11,10 @@ from mermaid.sequence import ArrowTypes, Link, Note, Parallel, Participant, Sequ
 from .labels import escape, shorten
 from .steps import USER, Step, size_text
 
+# mirrorActors stays on: without it, Mermaid ends the lifelines after 2,000 pixels.
 _HEADER = """---
 config:
   sequence:
-    mirrorActors: false
     messageAlign: left
     width: 124
     height: 36

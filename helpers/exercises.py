@@ -11,6 +11,14 @@ from .views import BAD, GOOD, View, callout, code, details
 
 # Talks to the learner's team, and returns a hint if it misbehaves.
 Judge = Callable[[Conversation], Awaitable[str | None]]
+# For errors whose own words point away from the fix.
+_TIPS = {
+    "should be invoked as sub-agents": "To put an agent in tools, wrap it: AgentTool(agent=...).",
+    "'function' object has no attribute": "AgentTool takes an agent. Give the function to one.",
+    "'await'": "A plugin's callbacks must be written with async def.",
+    "rerun_on_resume=False": "An agent that is transferred to needs that option to start a task.",
+    "Context variable not found": "Nothing had written that key to the state by then.",
+}
 
 
 def expect(is_true: object, claim: str) -> View:
@@ -32,7 +40,10 @@ async def run_check(judge: Judge, make_team: Callable[[], Any], solution: Path) 
         hint = f"The model failed, so nothing was checked.\n{error}"
     except Exception as error:
         stage = "The run stopped" if chat else "The team could not be built"
-        hint = f"{stage}. {describe(error)}"
+        told = describe(error)
+        hint = "\n".join(
+            [f"{stage}. {told}", *(tip for sign, tip in _TIPS.items() if sign in told)]
+        )
     verdict = callout(f"✗ Not yet. {hint}", BAD) if hint else callout("✓ Passed.", GOOD)
     (show if in_notebook() else print)(verdict)
     if chat and chat.trace.steps:

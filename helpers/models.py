@@ -20,7 +20,7 @@ _from_env_file: set[str] = set()
 _NOISE = {
     "google_adk.google.adk.runners": ("context_cache_config", "Root node %s"),
     "google_adk.google.adk.workflow._node_runner": ("Node execution failed",),
-    "google_adk.google.adk.plugins.plugin_manager": ("'conversation_budget'",),
+    "google_adk.google.adk.plugins.plugin_manager": ("Error in plugin",),
     "google_adk.google.adk.telemetry._metrics": ("Skipping missing token usage",),
     "google_adk.google.adk.tools.agent_tool": ("which AgentTool cannot resume",),
     "google_adk.google.adk.flows.llm_flows.tools._rearranger": ("Dropping function calls",),

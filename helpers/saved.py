@@ -3,13 +3,16 @@
 import json
 import sqlite3
 from collections.abc import Iterable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from .errors import briefly
 from .text import decode
 from .trace import Trace
+
+if TYPE_CHECKING:
+    from google.adk.events import Event
 
 MAX_MEGABYTES = 100
 MAX_NESTING = 100
@@ -153,6 +156,30 @@ def _check_nesting(events: list[Any]) -> None:
     raise RecursionError
 
 
+def _event(item: dict[str, Any], number: int) -> "Event":
+    # Imported only now, so that a bad file is refused without the wait for ADK.
+    from google.adk.events import Event
+    from pydantic import ValidationError
+
+    while True:
+        try:
+            return Event.model_validate(item, extra="ignore")
+        except ValidationError as error:
+            problem = error.errors()[0]
+            *way, name = problem["loc"] or [""]
+            why = f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}"
+        except TypeError as error:
+            raise _Unreadable(f"event {number} is not a valid ADK event ({error}).") from None
+        holder: Any = item
+        with suppress(LookupError, TypeError):
+            if problem["type"] == "extra_forbidden":  # Some of ADK's types refuse them regardless.
+                for key in way:
+                    holder = holder[key]
+                del holder[name]
+                continue
+        raise _Unreadable(f"event {number} is not a valid ADK event ({why}).")
+
+
 def _translate(events: list[Any], agent_tools: set[str], note: str) -> Trace:
     if not events:
         raise _Unreadable("the session has no events. Save it after a message has been sent.")
@@ -161,10 +188,6 @@ def _translate(events: list[Any], agent_tools: set[str], note: str) -> Trace:
             raise _Unreadable(f"item {number} is not an ADK event: it has no author. {_EXPECTED}")
     _check_nesting(events)
 
-    # Imported only now, so that a bad file is refused without the wait for ADK.
-    from google.adk.events import Event
-    from pydantic import ValidationError
-
     from .events import Translator
 
     trace = Trace(from_file=True, notes=[note] if note else [])
@@ -172,13 +195,7 @@ def _translate(events: list[Any], agent_tools: set[str], note: str) -> Trace:
     for number, item in enumerate(events, 1):
         if not item.get("author"):  # How /run_sse reports that the run raised.
             item = {"author": translator.last_actor or "ADK", "error_message": str(item["error"])}
-        try:
-            event = Event.model_validate(item, extra="ignore")
-        except (ValidationError, TypeError, ValueError) as error:
-            first = error.errors()[0] if isinstance(error, ValidationError) else None
-            why = f"{'.'.join(map(str, first['loc']))}: {first['msg']}" if first else error
-            raise _Unreadable(f"event {number} is not a valid ADK event ({why}).") from None
-        translator.event(event)
+        translator.event(_event(item, number))
     translator.end_turn()
     if not trace.steps:
         raise _Unreadable(f"nothing is said or done in its events. {_EXPECTED}")

@@ -105,10 +105,9 @@ def step_through(trace: Trace) -> Panel:
         index = position.value - 1
         shown = steps[max(0, index + 1 - _STEPS_DRAWN) : index + 1]
         notes = [*trace.notes, *(["Earlier steps are cut."] if index >= _STEPS_DRAWN else [])]
-        scroll = '<div style="height:480px;overflow:auto">{}</div>'
         headline.value = _headline(steps, index)
         left.value = markup(lambda: picture(diagram.draw(shown, lanes, {}, notes, shown[-1]), 480))
-        right.value = markup(lambda: scroll.format(_knowledge(trace, index)))
+        right.value = markup(lambda: _knowledge(trace, index))
 
     back.on_click(lambda _: position.set_trait("value", position.value - 1))
     forward.on_click(lambda _: position.set_trait("value", position.value + 1))

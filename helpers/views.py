@@ -1,7 +1,8 @@
 """Charts, tables and requests as HTML. Inline styles only, so they survive in a saved notebook."""
 
 import html
-from collections.abc import Collection, Iterable, Mapping
+import re
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from .labels import printable
@@ -19,6 +20,7 @@ _ROLES = {
     "result": "result",
 }
 _LONG_ENTRY = 300
+_TOOL_NAME = re.compile(r'"name":"([^"]+)"')
 
 
 @dataclass(frozen=True, repr=False)
@@ -105,8 +107,10 @@ def chart(rows: Mapping[str, ModelCall | float], unit: str = "chars") -> View:
     full = max((sum(sizes.values()) for sizes in parts.values()), default=0)
     lines, markup = [], f'<div style="margin:4px 0">{_key(colours)}</div>' if len(names) > 1 else ""
     for label, row in rows.items():
-        is_call = isinstance(row, ModelCall)
-        total = size_text(row.chars, row.tokens) if is_call else f"{_cell(row)} {unit}"  # type: ignore[union-attr]
+        if isinstance(row, ModelCall):
+            total = size_text(row.chars, row.tokens)
+        else:
+            total = f"{_cell(row)} {unit}"
         lines.append(f"{label}: {total}")
         markup += (
             '<div style="display:flex;margin:4px 0;max-width:900px;line-height:18px">'
@@ -131,10 +135,15 @@ def _entry_html(entry: Entry, is_new: bool) -> str:
     )
 
 
-def _section(title: str, colour: str, size: int, items: Iterable[str], is_open: bool) -> str:
-    summary = f"{_key({title: colour})}: {size:,} chars"
-    body = f'<div style="margin:2px 0 6px 16px">{"".join(items) or "none"}</div>'
-    return details(summary, body, is_open)
+def _section(title: str, colour: str, note: str, body: str, is_open: bool) -> str:
+    indented = f'<div style="margin:2px 0 6px 16px">{body or "none"}</div>'
+    return details(f"{_key({title: colour})}: {escaped(note)}", indented, is_open)
+
+
+def end_pinned(markup: str, height: int) -> str:
+    """A box that scrolls, and starts at its end, where the newest things are."""
+    box = f"max-height:{height}px;overflow:auto;display:flex;flex-direction:column-reverse"
+    return f'<div style="{box}"><div>{markup}</div></div>'
 
 
 def request_html(call: ModelCall, new: Collection[Entry] = ()) -> str:
@@ -142,15 +151,17 @@ def request_html(call: ModelCall, new: Collection[Entry] = ()) -> str:
     if not call.chars:
         return callout(f"Nothing was sent to {call.agent}: it made no model call here.").html
     sizes, colours = call.sizes, dict(zip(call.sizes, _COLOURS, strict=False))
+    names = ", ".join(name for tool in call.tools for name in _TOOL_NAME.findall(tool)[:1])
+    history = "".join(_entry_html(entry, entry in new) for entry in call.history)
     sections = {
-        "instruction": ("instruction", [code(call.instruction)]),
-        "tools": (counted(len(call.tools), "tool"), [code(tool) for tool in call.tools]),
-        "history": ("history", [_entry_html(entry, entry in new) for entry in call.history]),
+        "instruction": ("instruction", "", code(call.instruction)),
+        "tools": (counted(len(call.tools), "tool"), names, "".join(map(code, call.tools))),
+        "history": ("history", "", end_pinned(history, 320) if new else history),
     }
-    body = "".join(
-        _section(title, colours[part], sizes[part], items, is_open=part == "history")
-        for part, (title, items) in sections.items()
-    )
+    body = ""
+    for part, (title, listed, markup) in sections.items():
+        note = f"{sizes[part]:,} chars" + (f" ({listed})" if listed else "")
+        body += _section(title, colours[part], note, markup, is_open=part == "history")
     return (
         '<div class="tex2jax_ignore mathjax_ignore" style="max-width:900px;line-height:1.5">'
         f"<b>Sent to {escaped(call.agent)}</b>: {size_text(call.chars, call.tokens)}"

@@ -12,7 +12,7 @@ from .diagram import to_svg
 from .errors import describe
 from .live import show, throttled
 from .trace import Trace
-from .views import BAD, GOOD, NEUTRAL, View, callout, code, escaped
+from .views import BAD, GOOD, NEUTRAL, View, callout, code, end_pinned, escaped
 
 MECHANISMS = ("sub_agents", "AgentTool", "single_turn", "task")
 
@@ -40,8 +40,7 @@ def picture(mermaid: str, height: int) -> str:
     svg = to_svg(mermaid)
     source = f"data:image/svg+xml;base64,{base64.b64encode((svg or '').encode()).decode()}"
     image = f'<img alt="Sequence diagram" style="max-width:100%" src="{source}">'
-    box = f"max-height:{height}px;overflow:auto;display:flex;flex-direction:column-reverse"
-    return f'<div style="{box}"><div>{image if svg else code(mermaid)}</div></div>'
+    return end_pinned(image if svg else code(mermaid), height)
 
 
 class Prediction:

@@ -74,7 +74,7 @@ def _receiver(trace: Trace, turn: int) -> str:
 
 @_exercise
 async def one_more_specialist(chat: Conversation) -> str | None:
-    trace = await _talk(chat, "Find me a restaurant in Kyoto.", "What is the weather in Kyoto?")
+    trace = await _talk(chat, "Find me a restaurant in Kyoto.")
     agent = _user_of(trace, "find_restaurants")
     if agent is None:
         return f"{_unused(trace, 'find_restaurants')} Which descriptions mention restaurants?"
@@ -82,6 +82,10 @@ async def one_more_specialist(chat: Conversation) -> str | None:
     extra = [name for name in ("find_sights", "get_weather", "find_festivals") if name in sent]
     if extra:
         return f"{agent} found the restaurant, but it was also sent {', '.join(extra)}."
+    await _talk(chat, "What is the weather in Kyoto?")
+    guide = trace.sent_to(_user_of(trace, "get_weather") or "")
+    if "find_restaurants" in "".join(guide.tools):
+        return f"{guide.agent} is still sent find_restaurants. Move the tool; do not copy it."
     return _not_delegated(chat, "find_restaurants") or _unused(trace, "get_weather")
 
 
@@ -153,7 +157,8 @@ async def share_a_fact(chat: Conversation) -> str | None:
         return hint
     sent = trace.sent_to(_user_of(trace, "find_restaurants") or "")
     if "vegetarian" not in str(chat.state).lower():
-        return "Nothing wrote the fact to the state. Which tool could, and does the desk have it?"
+        said = "".join(f' It said: "{step.text}"' for step in trace.turns(1).of_kind("reply"))
+        return f"The desk did not write the fact to the state.{said} The tool note_need would."
     if "vegetarian" not in sent.instruction.lower():
         return f"The state is {chat.state}, but the instruction of {sent.agent} does not read it."
     return None
@@ -202,7 +207,7 @@ async def forgetful(chat: Conversation) -> str | None:
     for step in trace.of_kind("delegate")[-1:]:
         sent = trace.sent_to(step.receiver)  # Its tools list every city, so they do not count.
         if "Kanazawa" not in sent.instruction + "".join(row.text for row in sent.history):
-            return f"{step.receiver} was never sent the city."
+            return f"{step.receiver} was never sent the city. (Offline, no instruction fixes that.)"
     return _other_voice(chat) or _unused(trace, "find_trains")
 
 

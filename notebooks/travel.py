@@ -76,7 +76,7 @@ def find_buses(city: City) -> Result:
 
 
 def forward_luggage(city: City, bags: int) -> Result:
-    """Quote the cost in yen of sending luggage ahead to a city, for delivery the next day.
+    """Quote the cost in yen of sending luggage or bags ahead to a city, to arrive the next day.
 
     Args:
         city: The city that the traveller is going to, spelled in English.
@@ -86,7 +86,7 @@ def forward_luggage(city: City, bags: int) -> Result:
 
 
 def find_hotels(city: City) -> Result:
-    """Find a hotel in a city that has a room free, with its nightly price in yen.
+    """Find a hotel to stay at in a city that has a room free, with its nightly price in yen.
 
     Args:
         city: The city that the traveller is going to, spelled in English.
@@ -132,7 +132,7 @@ def find_sights(city: City) -> Result:
 
 
 def get_weather(city: City) -> Result:
-    """Get tomorrow's weather forecast for a city, with the highest temperature of the day.
+    """Get tomorrow's weather forecast for a city: rain or sun, and the highest temperature.
 
     Args:
         city: The city that the traveller is going to, spelled in English.
@@ -141,7 +141,7 @@ def get_weather(city: City) -> Result:
 
 
 def find_restaurants(city: City) -> Result:
-    """Find a restaurant in a city that serves local food and has a table free for dinner.
+    """Find a restaurant in a city at which to eat local food, with a table free for dinner.
 
     Args:
         city: The city that the traveller is going to, spelled in English.

@@ -20,7 +20,6 @@ IMAGES = Path(__file__).resolve().parent.parent / "docs" / "images"
 
 def execute(notebook: nbformat.NotebookNode) -> None:
     """Runs in a copy of the lessons' folder, because some lessons write files."""
-    os.environ["ADK_LESSONS_MODEL"] = "offline"
     with tempfile.TemporaryDirectory() as scratch:
         folder = shutil.copytree(LESSONS, Path(scratch) / "lessons")
         client = NotebookClient(notebook, timeout=120, record_timing=False, coalesce_streams=True)
@@ -44,6 +43,7 @@ def regenerate(path: Path) -> None:
 
 
 if __name__ == "__main__":
+    os.environ["ADK_LESSONS_MODEL"] = "offline"
     for lesson in lessons():
         if lesson.name.startswith(tuple(sys.argv[1:]) or ""):
             regenerate(lesson)

@@ -104,10 +104,8 @@ class Lab:
     def open(self, browser, name, height=900):
         with guarded_page(browser, height) as page:
             page.goto(f"{self.url}/lab/tree/{name}?reset&token={self.token}")
-            page.wait_for_function(
-                f"window.jupyterapp && {_NOTEBOOK}?.sessionContext?.session?.kernel?.status == 'idle'",
-                timeout=90_000,
-            )
+            status = f"window.jupyterapp && {_NOTEBOOK}?.sessionContext?.session?.kernel?.status"
+            page.wait_for_function(f"({status}) == 'idle'", timeout=90_000)
             yield page
             page.evaluate(f"{_NOTEBOOK}.sessionContext.shutdown()")
 
@@ -122,7 +120,8 @@ def wait_until_run(page):
     """Waits for the last code cell, or for an error, and then for every diagram to be drawn."""
     page.wait_for_function(
         f"""() => {{
-            const cells = {_NOTEBOOK}.model.toJSON().cells.filter(c => c.cell_type == 'code' && c.source);
+            const cells = {_NOTEBOOK}.model.toJSON().cells
+                .filter(c => c.cell_type == 'code' && c.source);
             return cells.at(-1).execution_count
                 || cells.some(c => c.outputs.some(o => o.output_type == 'error'));
         }}""",

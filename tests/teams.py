@@ -15,6 +15,20 @@ from helpers.diagram import to_svg
 
 ROOT = Path(__file__).resolve().parent.parent
 MECHANISMS = ["sub_agents", "AgentTool", "single_turn", "task"]
+# What Mermaid, SVG, HTML or MathJax could take for more than text.
+AWKWARD = [
+    "C#; 50%",
+    "<b>",
+    "<br>",
+    "%%{init: {}}%%",
+    "wrap:",
+    "$$x$$",
+    "&lt;",
+    "#59;",
+    "`a`",
+    "\\n",
+]
+AWKWARD += ["style x:#f;", "end", "\n", "天気", '"', "->>", "°¶", "ﬂ°°", "<script>", ":", "---"]
 
 
 def agent(name, *script, **fields):

@@ -7,6 +7,9 @@ import pytest
 from google.adk.agents import LlmAgent, ParallelAgent, RunConfig, SequentialAgent
 from google.adk.models import BaseLlm
 from google.adk.tools import AgentTool
+
+from helpers import load_session
+from helpers.scripted import as_response
 from teams import (
     MECHANISMS,
     PlainRunner,
@@ -18,9 +21,6 @@ from teams import (
     mode_of,
     transfer,
 )
-
-from helpers import load_session
-from helpers.scripted import as_response
 
 
 class Whimsical(BaseLlm):

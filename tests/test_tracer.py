@@ -29,6 +29,9 @@ from google.adk.tools import (
 from google.adk.workflow import JoinNode, Workflow
 from google.genai import types
 from pydantic import BaseModel
+
+from helpers import Conversation, TracePlugin
+from helpers.scripted import as_response
 from teams import (
     MECHANISMS,
     PlainRunner,
@@ -43,9 +46,6 @@ from teams import (
     story,
     transfer,
 )
-
-from helpers import Conversation, TracePlugin
-from helpers.scripted import as_response
 
 CANCELLED = "Cancelled before it finished."
 

@@ -13,7 +13,7 @@ _NUMBER = re.compile(
 )
 _WHOLE_TEXT = {"query", "q", "question", "request", "text", "message", "prompt", "topic", "input"}
 _STARTS = {"origin", "from", "source", "start", "departure"}
-_FROM = re.compile(r"\bfrom $")
+_FROM = re.compile(r"\bfrom (the )?$")
 
 
 def fields(schema: Schema) -> dict[str, Schema]:
@@ -70,7 +70,7 @@ def _named(
             for at in mentions(text, value) if not (is_paired and value in taken) else ():
                 before, after = plain[:at], plain[at + len(str(value)) :]
                 from_here = bool(_FROM.search(before)) or after.startswith("から")
-                wrong_end = before.endswith(" to ") if is_start else from_here
+                wrong_end = before.endswith((" to ", " to the ")) if is_start else from_here
                 if not (is_paired and wrong_end) and not before.endswith("not "):
                     spots.append((from_here != is_start, at, -len(str(value)), value))
         if spots:
@@ -84,7 +84,7 @@ def _number(text: str, field: Schema) -> float:
 
 
 def _labelled(name: str, field: Schema, texts: list[str]) -> list[Any]:
-    """A value that comes with its name: `2 nights`, `name is Ada`, `"city": "Oslo"`."""
+    """A value that comes with its name: `2 litres`, `name is Ada`, `"colour": "red"`."""
     kind, label = field.get("type"), re.escape(name).replace("_", "[_ ]")
     for text in texts:
         pair = re.search(rf'\b{label}"?(?:\s*[:=]| is )\s*("[^"]*"|[^\s,;}}]+)', text, re.I)
@@ -120,9 +120,12 @@ def _guessed(
         return said[:1]
     for text in texts:
         quoted = re.findall(r'["“「]([^"”」]+)["”」]', text) if text[:1] != "{" else []
-        names = re.findall(r"(?<=[^.?!] )(?:[A-ZÀ-Þ][\w-]+ ?)+|\b[A-Z]*\d[\w-]{2,}", text)
+        names = re.findall(r"(?<=[^.?!] )(?:[A-ZÀ-Þ][\w-]+ ?)+|\b[A-Z]+-?\d[\w-]*", text)
+        last_word = re.findall(r"\b(?:in|to|for|about) (\w+)[.?!]?$", text)
         unspaced = re.findall(rf"({KANJI_OR_KATAKANA})(?=[のでにへをはまか的])", text)
-        guesses = [*quoted, *(guess.strip() for guess in names), *unspaced]
+        guesses = [*quoted, *(guess.strip() for guess in names), *unspaced, *last_word]
         if fresh := [g for g in guesses if not words(g) & known and (words(g) or g[-1].isdigit())]:
             return fresh
+        if stated := re.findall(r"\bI(?: am|'m) (?:an? )?(\w+)[.!]?$", text):
+            return stated
     return []

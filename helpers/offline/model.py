@@ -36,21 +36,25 @@ def _decide(reading: Reading) -> str | list[Call]:
         return _conclude(reading, now.results)
     wishes = _wishes(reading, len(reading.turns) - 1)
     calls: list[Call] = []
+    subject = words(now.request)
+    may_leave = reading.parent and subject and not subject & words(reading.description)
     for tool, clause in wishes:
-        if tool.schema is not None:
-            args, missing = _arguments(reading, tool, clause)
-            if missing:
-                return question(tool.schema, missing, japanese)
-            calls += [] if (tool.name, args) in calls else [(tool.name, args)]
+        if tool.schema is None:
+            continue
+        args, missing = _arguments(reading, tool, clause)
+        if missing:
+            asking = question(tool.schema, missing, japanese)
+            if may_leave and asking == reading.turns[-2].reply:
+                break  # Not an answer to that question, but a change of subject.
+            return asking
+        if (tool.name, args) not in calls:
+            calls.append((tool.name, args))
     if calls:
         return calls
 
     has_tried = now.others | {args.get("agent_name") for _, args in now.calls}
-    targets = [agent.name for agent, _ in wishes]
-    subject = words(now.request)
-    if reading.parent and subject and not subject & words(reading.description):
-        targets.append(reading.parent)
-    for target in targets:
+    targets = [option.name for option, _ in wishes if option.schema is None]
+    for target in [*targets, *([reading.parent] if may_leave else [])]:
         if target not in has_tried and not now.overheard:
             return [(TRANSFER, {"agent_name": target})]
     if now.overheard:
@@ -78,7 +82,7 @@ def _best(options: list[Option], clause: str) -> Option | None:
 
 def _only_values(clause: str, tool: Option) -> bool:
     named = [str(value) for value in choices(tool.schema or {}) if mentions(clause, value)]
-    return bool(named) and words(clause) <= words(" ".join(named))
+    return bool(named) and words(clause) <= words(" ".join([*named, *fields(tool.schema or {})]))
 
 
 def _matches(options: list[Option], request: str) -> list[Wish]:
@@ -110,7 +114,7 @@ def _wishes(reading: Reading, index: int) -> list[Wish]:
             return [(option, clause if asked else request) for option, clause in before]
         if before:
             break
-    return wishes or _handed(reading, index) or [(tool, request) for tool in fitting[:1]]
+    return wishes or _handed(reading, index) or [(t, request) for t in fitting if len(fitting) == 1]
 
 
 def _handed(reading: Reading, index: int) -> list[Wish]:

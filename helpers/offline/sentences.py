@@ -47,6 +47,8 @@ def report(result: Any, japanese: bool) -> str:
         if isinstance(value, list) and len(value) > 1 and isinstance(value[0], dict):
             noun = "results" if key == "result" else _spaced(key)
             phrases.append(f"there are {len(value)} {noun}, starting with {_phrase(value[0])}")
+        elif str(key).endswith("ed"):
+            phrases.append(f"{_spaced(key)}: {_phrase(value)}")
         else:
             verb = "are" if isinstance(value, list) else "is"
             phrases.append(f"the {_spaced(key)} {verb} {_phrase(value)}")

@@ -1,0 +1,162 @@
+"""Measures what docs/performance.md reports: python scripts/benchmark.py [SECTION ...]"""
+
+import asyncio
+import contextlib
+import gc
+import io
+import json
+import logging
+import os
+import sys
+import tempfile
+import time
+import tracemalloc
+from collections.abc import AsyncGenerator, Callable
+from functools import partial
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+import nbformat
+import psutil
+from google.adk.agents import LlmAgent
+from google.adk.apps import App
+from google.adk.events import Event
+from google.adk.models import BaseLlm, LlmRequest, LlmResponse
+from google.adk.plugins import BasePlugin, DebugLoggingPlugin, LoggingPlugin
+from google.adk.runners import InMemoryRunner
+from google.adk.tools import AgentTool
+from nbclient import NotebookClient
+
+from helpers import Trace, TracePlugin, load_session
+from helpers.course import copy_lessons, lessons
+from helpers.scripted import as_response
+
+ROUNDS = 15
+PATTERNS = ("sub-agent", "agent tool")
+
+
+class Instant(BaseLlm):
+    """Calls its one tool, then answers. It does no work that could hide the tracer's cost."""
+
+    model: str = "instant"
+    call: tuple[str, dict[str, str]]
+
+    async def generate_content_async(
+        self, llm_request: LlmRequest, stream: bool = False
+    ) -> AsyncGenerator[LlmResponse, None]:
+        has_result = (llm_request.contents[-1].parts or [])[0].function_response
+        yield as_response("Here is the answer." if has_result else self.call)
+
+
+def look_up(query: str) -> dict[str, Any]:
+    """Looks something up."""
+    return {"rows": [{"id": number, "text": f"{query} {number} " * 4} for number in range(10)]}
+
+
+async def converse(pattern: str, plugins: list[BasePlugin], turns: int) -> None:
+    child = LlmAgent(name="child", model=Instant(call=("look_up", {"query": "a"})), tools=[look_up])
+    if pattern == "sub-agent":
+        model = Instant(call=("transfer_to_agent", {"agent_name": "child"}))
+        root = LlmAgent(name="parent", model=model, sub_agents=[child])
+    else:
+        model = Instant(call=("child", {"request": "Look it up."}))
+        root = LlmAgent(name="parent", model=model, tools=[AgentTool(child)])
+    runner = InMemoryRunner(app=App(name="benchmark", root_agent=root, plugins=plugins))
+    await runner.run_debug([f"Question {number}" for number in range(turns)], quiet=True)
+
+
+def talk(pattern: str, turns: int, *plugins: BasePlugin) -> None:
+    with contextlib.redirect_stdout(io.StringIO()):
+        asyncio.run(converse(pattern, list(plugins), turns))
+
+
+def ratios(jobs: dict[str, Callable[[], object]], rounds: int = ROUNDS) -> str:
+    """Each job's CPU time over the first job's, in the same round; the median of the rounds."""
+    times: dict[str, list[float]] = {name: [] for name in jobs}
+    for number in range(rounds + 1):
+        for name in list(jobs)[:: -1 if number % 2 else 1]:
+            gc.collect()
+            started = time.process_time()
+            jobs[name]()
+            times[name].append(time.process_time() - started)
+    (first, base), *others = ((name, values[1:]) for name, values in times.items())  # Warmed up.
+    relative = (
+        f"{name} {median(t / b for t, b in zip(values, base, strict=True)):.2f}x"
+        for name, values in others
+    )
+    return f"{first} {median(base) * 1000:.0f} ms; {', '.join(relative)}"
+
+
+def overhead(scratch: Path) -> None:
+    def run(pattern: str, make: Callable[[], BasePlugin] | None) -> None:
+        talk(pattern, 30, *([make()] if make else []))
+
+    debug = partial(DebugLoggingPlugin, output_path=str(scratch / "debug.yaml"))
+    for pattern in PATTERNS:
+        light = {"bare": None, "TracePlugin": TracePlugin, "LoggingPlugin": LoggingPlugin}
+        print(pattern, ratios({name: partial(run, pattern, make) for name, make in light.items()}))
+        heavy = {"bare": partial(run, pattern, None), "Debug": partial(run, pattern, debug)}
+        print(pattern, ratios(dict(heavy), rounds=3))
+
+
+def memory(_: Path) -> None:
+    def held(pattern: str, turns: int) -> int:
+        """Bytes that are freed when only the tracer is let go."""
+        tracemalloc.start()
+        plugins = [TracePlugin()]
+        talk(pattern, turns, *plugins)
+        gc.collect()
+        before = tracemalloc.get_traced_memory()[0]
+        plugins.clear()
+        gc.collect()
+        after = tracemalloc.get_traced_memory()[0]
+        tracemalloc.stop()
+        return before - after
+
+    for pattern in PATTERNS:
+        short, long = held(pattern, 30), held(pattern, 300)
+        print(f"{pattern}: 30 turns {short:,} B, 300 turns {long:,} B, {long / short:.1f}x")
+
+
+def files(scratch: Path) -> None:
+    sample = Path(__file__).parent.parent / "tests/saved/adk-2.17.1/transfer.session.json"
+    ten = json.loads(sample.read_bytes())["events"]
+    traces: dict[int, Trace] = {}
+    for count in (1000, 10_000):
+        events, path = ten * (count // len(ten)), scratch / "session.json"
+        path.write_text(json.dumps({"id": "s", "events": events}), encoding="utf-8")
+        traces[count] = load_session(path)
+    parsed = json.loads(path.read_bytes())["events"]
+    validate = lambda: [Event.model_validate(event) for event in parsed]  # noqa: E731
+    print(ratios({"Event validation": validate, "load_session": partial(load_session, path)}, 7))
+    whole = {f"{n:,} events": partial(trace.to_mermaid, None) for n, trace in traces.items()}
+    print("drawing, uncut:", ratios(dict(whole), 7))
+
+
+def notebooks(scratch: Path) -> None:
+    os.environ["ADK_LESSONS_MODEL"] = "offline"
+    copy_lessons(scratch)
+    sizes: list[int] = []
+
+    def note_memory(**_: object) -> None:
+        sizes.extend(kernel.memory_info().rss for kernel in psutil.Process().children())
+
+    for lesson in lessons():
+        seconds = []
+        for _ in range(3):
+            notebook = nbformat.read(scratch / lesson.name, as_version=4)
+            started = time.perf_counter()
+            NotebookClient(notebook, on_cell_executed=note_memory).execute(cwd=str(scratch))
+            seconds.append(time.perf_counter() - started)
+        print(f"{lesson.stem}: {median(seconds):.1f} s, kernel {max(sizes) / 1e6:.0f} MB")
+        sizes.clear()
+
+
+if __name__ == "__main__":
+    logging.disable(logging.WARNING)
+    sections = {section.__name__: section for section in (overhead, memory, files, notebooks)}
+    for name in sys.argv[1:] or sections:
+        print(f"# {name}")
+        with tempfile.TemporaryDirectory() as folder:
+            sections[name](Path(folder))
