@@ -1,7 +1,7 @@
 """Conversation: a Runner, a session and a live diagram."""
 
 import asyncio
-from contextlib import aclosing, nullcontext
+from contextlib import aclosing
 from typing import Any
 
 from google.adk.agents import Context, RunConfig
@@ -18,6 +18,7 @@ from google.genai import types
 from .capture import TracePlugin, unwrap_plugin_error
 from .errors import briefly
 from .events import CONFIRMATION
+from .live import ticking
 from .trace import Trace
 
 MAX_MODEL_CALLS = 25  # In one turn.
@@ -85,7 +86,7 @@ class Conversation:
         if isinstance(message, str):
             message = types.Content(role="user", parts=[types.Part(text=message)])
         async with self._one_at_a_time:
-            with self.plugin.live() if draw else nullcontext():
+            with self.plugin.live() if draw else ticking():
                 await self._run(message)
 
     async def confirm(self, approved: bool = True, *, draw: bool = True) -> None:

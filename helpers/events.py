@@ -220,8 +220,9 @@ class Translator:
         if parts:
             self.end_turn()
             self.turn, self.asker, self.root.holder = self.turn + 1, "", ""
-            self.root.errors.clear()
-            self.root.forks.clear()
+            for scope in (self.root, *self.root.inwards()):
+                scope.errors.clear()
+                scope.forks.clear()
             said = [*filter(None, map(part_text, parts)), *map(_answer_text, responses)]
             text = self._hide_keys("\n".join(said))
             self._unclaimed = Step("message", USER, "", text, self.turn)

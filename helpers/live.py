@@ -23,35 +23,47 @@ def show(thing: object) -> None:
 
 
 @contextmanager
+def ticking(on_tick: Callable[[], None] = lambda: None) -> Iterator[None]:
+    """Keeps the event loop awake. While it sleeps, ipykernel does not act on an interrupt."""
+    loop = asyncio.get_running_loop()
+
+    def tick() -> None:
+        nonlocal timer
+        timer = loop.call_later(0.1, tick)
+        on_tick()
+
+    timer = loop.call_later(0.1, tick)
+    try:
+        yield
+    finally:
+        timer.cancel()
+
+
+@contextmanager
 def throttled(redraw: Callable[[], int], watchers: list[Callable[[], None]]) -> Iterator[None]:
     """Calls `redraw` after changes, less often the more steps it says that it drew.
 
     A browser takes longer over a bigger diagram, and would queue up the frames.
     """
-    due = time.monotonic() + 0.15  # A quick run needs no frame but its last.
-    timer: asyncio.TimerHandle | None = None
+    due, is_stale = time.monotonic() + 0.15, False  # A quick run needs no frame but its last.
 
-    def frame() -> None:
-        nonlocal due, timer
-        if timer:
-            timer.cancel()
-        timer, steps = None, redraw()
-        due = time.monotonic() + 0.2 + steps / 150
+    def redraw_if_due() -> None:
+        nonlocal due, is_stale
+        if is_stale and time.monotonic() >= due:
+            is_stale, steps = False, redraw()
+            due = time.monotonic() + 0.2 + steps / 150
 
     def changed() -> None:
-        nonlocal timer
-        if (wait := due - time.monotonic()) <= 0:
-            frame()
-        elif timer is None:
-            timer = asyncio.get_running_loop().call_later(wait, frame)
+        nonlocal is_stale
+        is_stale = True
+        redraw_if_due()
 
     watchers.append(changed)
     try:
-        yield
+        with ticking(redraw_if_due):
+            yield
     finally:
         watchers.remove(changed)
-        if timer:
-            timer.cancel()
 
 
 @contextmanager

@@ -228,9 +228,9 @@ async def test_07_a_placeholder_reads_the_state_and_not_the_history():
 
 async def test_08_an_agent_that_was_transferred_to_needs_rerun_on_resume_to_start_a_task():
     def mixed(**option):
-        kids = [agent("chat", transfer("boss")), agent("task", finish("ok"), mode="task")]
+        kids = [agent("chat", "1", transfer("boss")), agent("task", finish("ok"), mode="task")]
         return agent("boss", transfer("chat"), ask("task"), "done", sub_agents=kids, **option)
 
     with pytest.raises(ValueError, match="rerun_on_resume"):
-        await run(mixed())
-    assert speakers((await run(mixed(rerun_on_resume=True)))[1]) == ["boss"]
+        await run(mixed(), "U1", "U2")
+    assert speakers((await run(mixed(rerun_on_resume=True), "U1", "U2"))[1]) == ["chat", "boss"]

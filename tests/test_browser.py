@@ -160,6 +160,7 @@ def test_predict(lab, browser):
         expect(page.locator(".widget-html", has_text="Who <i>now</i>?")).to_be_visible()
         page.get_by_role("radio", name="desk").check()
         expect(page.get_by_text("Noted.")).to_be_visible()
+        page.locator(".jp-CodeCell .cm-content").nth(2).click()
         command(page, "notebook:run-cell")
         expect(page.get_by_text("The trace says: transport. You predicted: desk.")).to_have_count(2)
         page.get_by_role("radio", name="transport").check()

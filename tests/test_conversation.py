@@ -1,10 +1,12 @@
+from types import SimpleNamespace
+
 import pytest
 from google.adk.agents import LlmAgent, RunConfig
 from google.adk.agents.invocation_context import LlmCallsLimitExceededError
 from google.adk.apps import App
 from google.adk.tools import AgentTool, FunctionTool
 
-from helpers import Conversation, ScriptedModel, TracePlugin
+from helpers import Conversation, ScriptedModel, TracePlugin, live
 from helpers.conversation import MAX_MODEL_CALLS
 from helpers.exercises import run_check
 from teams import agent, ask, boom, lookup, story
@@ -105,3 +107,13 @@ async def test_a_wrong_attempt_gets_a_hint(attempt, hint, capsys, tmp_path):
     await run_check(lambda chat: chat.say("hi"), attempt, tmp_path / "none.py")
     out = capsys.readouterr().out
     assert out.startswith("✗ Not yet.") and hint in out
+
+
+async def test_redraws_are_throttled_by_the_size_of_the_diagram(monkeypatch):
+    now, frames, watchers = [0.0], [], []
+    monkeypatch.setattr(live, "time", SimpleNamespace(monotonic=lambda: now[0]))
+    with live.throttled(lambda: frames.append(now[0]) or 300, watchers):
+        for tenth in range(50):
+            now[0] = tenth / 10
+            watchers[0]()
+    assert [round(moment) for moment in frames] == [0, 2, 5] and watchers == []

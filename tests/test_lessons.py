@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import subprocess
 import sys
 
@@ -102,12 +103,13 @@ def test_nbval_fails_when_a_diagram_changes(tmp_path):
     # The same length, so that the Mermaid text is the only output that differs.
     notebook.cells[last].source = notebook.cells[last].source.replace("Find me", "FIND ME")
     nbformat.write(notebook, tmp_path / "changed.ipynb")
+    (tmp_path / "tests").mkdir()
+    for name in ("pyproject.toml", "conftest.py", "tests/nbval.cfg"):
+        shutil.copy(ROOT / name, tmp_path / name)
     for name in ("travel.py", "checks.py"):
-        (tmp_path / name).write_bytes((LESSONS / name).read_bytes())
-    options = ["-c", ROOT / "pyproject.toml", "-p", "conftest", tmp_path / "changed.ipynb"]
-    done = subprocess.run(
-        [sys.executable, "-m", "pytest", *options], cwd=ROOT, capture_output=True, encoding="utf-8"
-    )
+        shutil.copy(LESSONS / name, tmp_path)
+    command = [sys.executable, "-m", "pytest", "changed.ipynb"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, encoding="utf-8")
     assert "1 failed, 3 passed" in done.stdout and "mismatch 'text/vnd.mermaid'" in done.stdout
 
 

@@ -543,6 +543,18 @@ async def test_a_failure_is_drawn_once_on_the_agent_that_failed(run, how, failur
     assert len(trace.model_calls) == boss.model.served + kid.model.served
 
 
+async def test_a_task_that_fails_again_in_the_next_turn(start):
+    kid = agent("kid", instruction="{missing}", mode="task")
+    chat = start(agent("boss", ask("kid"), sub_agents=[kid]))
+    for message in "ab":
+        with pytest.raises(KeyError):
+            await chat.say(message)
+    assert [(step.turn, step.sender) for step in chat.trace.of_kind("error")] == [
+        (1, "kid"),
+        (2, "kid"),
+    ]
+
+
 async def test_a_failure_beside_a_parallel_agent(run):
     both = ParallelAgent(name="both", sub_agents=[agent("a", "1"), agent("b", ValueError("bad"))])
     trace = await run(agent("boss", transfer("both"), sub_agents=[both]), raises=ValueError)
