@@ -32,7 +32,8 @@ Hook = Callable[Concatenate["TracePlugin", P], Coroutine[Any, Any, None]]
 @dataclass
 class _Request:
     actions: EventActions  # The one object that a model call's callbacks and its event share.
-    request: LlmRequest
+    tools: dict[str, BaseTool]
+    request: LlmRequest | None  # Let go once it is copied: it holds a copy of the history.
     step: Step | None = None  # Once the model has proved to be called.
 
 
@@ -62,7 +63,7 @@ class _Run:
         already_open = len(place.scope.calls)
         self.translator.event(event, self.base, from_model=True)
         for call in place.scope.calls[already_open:]:
-            if isinstance(tool := pending.request.tools_dict.get(call.name), AgentTool):
+            if isinstance(tool := pending.tools.get(call.name), AgentTool):
                 mode = getattr(tool.agent, "mode", "") if tool.agent.parent_agent else ""
                 via = mode if mode in (SINGLE_TURN, TASK) else AGENT_TOOL
                 self.translator.delegate(call, via, tool.agent.name)
@@ -201,7 +202,7 @@ class TracePlugin(BasePlugin):
         # Not copied yet: a later callback may still change the request, or answer it.
         if run := self._runs.get(_key(callback_context.session)):
             actions = callback_context.actions
-            run.requests[id(actions)] = _Request(actions, llm_request)
+            run.requests[id(actions)] = _Request(actions, llm_request.tools_dict, llm_request)
 
     @_watching
     async def after_model_callback(
@@ -271,11 +272,11 @@ class TracePlugin(BasePlugin):
     def _model_called(self, run: _Run, context: Context, tokens: int | None) -> None:
         if not (pending := run.requests.get(id(context.actions))):
             return
-        if pending.step is None:
-            call = self._store.keep(context.agent_name, pending.request)
+        if pending.request is not None:
+            call, pending.request = self._store.keep(context.agent_name, pending.request), None
             pending.step = run.translator.add(run.place(context), "model_call", "", model_call=call)
         # A stream reports its tokens in a later chunk.
-        if tokens is not None and (kept := pending.step.model_call):
+        if tokens is not None and pending.step and (kept := pending.step.model_call):
             with_tokens = replace(kept, tokens=tokens)
             pending.step = run.translator.amend(pending.step, model_call=with_tokens)
 

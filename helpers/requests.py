@@ -39,11 +39,12 @@ class RequestStore:
         self._shared: dict[object, object] = {}
 
     def keep(self, agent: str, request: LlmRequest) -> ModelCall:
-        newest = None
+        newest, known = None, self._entries.get
         for content in request.contents:
-            speaker = "model" if content.role == "model" else "user"
-            speaker = "quoted" if is_quoted(content) else speaker
-            for part in content.parts or ():
+            parts, speaker = content.parts or (), "model" if content.role == "model" else "user"
+            if len(parts) > 1 and is_quoted(content):
+                speaker = "quoted"
+            for part in parts:
                 if text := part.text:
                     role = speaker
                 elif call := part.function_call:
@@ -52,7 +53,7 @@ class RequestStore:
                     role, text = "result", f"{response.name} -> {_wire(response.response)}"
                 else:
                     role, text = speaker, part_text(part)
-                newest = self._entries.get((newest, role, text)) or self._add(newest, role, text)
+                newest = known((newest, role, text)) or self._add(newest, role, text)
         instruction = self._share(self._hide_keys(instruction_text(request.config)))
         tools = self._share(tuple(map(self._hide_keys, _tools(request.config))))
         return ModelCall(agent, instruction, tools, newest)

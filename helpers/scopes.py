@@ -81,6 +81,8 @@ class Scope:
 
     def thread_of(self, branch: str, transferred: Container[str], numbers: count[int]) -> Thread:
         """Reads the forks in a branch: `parallel_agent.child`, or `node@1` in a Workflow."""
+        if not (branch or self.forks):
+            return self.thread
         # Activity at one level means that what had forked below it has joined.
         for prefix in [prefix for prefix in self.forks if prefix.startswith(branch)]:
             del self.forks[prefix]

@@ -32,7 +32,7 @@ from helpers import Trace, TracePlugin, load_session
 from helpers.course import copy_lessons, lessons
 from helpers.scripted import as_response
 
-ROUNDS = 15
+ROUNDS = 41
 PATTERNS = ("sub-agent", "agent tool")
 
 
@@ -77,9 +77,11 @@ def ratios(jobs: dict[str, Callable[[], object]], rounds: int = ROUNDS) -> str:
     for number in range(rounds + 1):
         for name in list(jobs)[:: -1 if number % 2 else 1]:
             gc.collect()
+            gc.freeze()  # One chance sweep of ADK's imports would outweigh what is measured.
             started = time.process_time()
             jobs[name]()
             times[name].append(time.process_time() - started)
+    gc.unfreeze()
     (first, base), *others = ((name, values[1:]) for name, values in times.items())  # Warmed up.
     relative = (
         f"{name} {median(t / b for t, b in zip(values, base, strict=True)):.2f}x"
