@@ -151,8 +151,9 @@ class _Drawing:
         elif step.kind == "tool_result":
             heading, text = f"tool {step.sender}", f"→ {text}"
         elif step.kind == "tool_call":
-            lines = [shorten(f"tool {step.receiver}", 40, 2), shorten(text, self.width, 3)]
-            lines += [shorten(f"→ {answer.text}", self.width, 2)] if answer else []
+            width = max(self.width, 26)
+            lines = [shorten(f"tool {step.receiver}", 40, 2), shorten(text, width, 3)]
+            lines += [shorten(f"→ {answer.text}", width, 2)] if answer else []
             return "\n".join(filter(None, lines))
         return "\n".join(filter(None, [shorten(heading, 40, 2), shorten(text, self.width, 4)]))
 

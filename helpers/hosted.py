@@ -7,7 +7,7 @@ from contextlib import aclosing
 from google.adk.models import BaseLlm, Gemini, LlmRequest, LlmResponse
 from google.genai import types
 
-from .errors import ModelError
+from .errors import ModelError, briefly
 from .text import key_hider
 
 ATTEMPTS = 4
@@ -18,7 +18,8 @@ _OFFLINE = "To go on without it, set ADK_LESSONS_MODEL=offline and run setup() a
 
 def _problem(cause: str, fix: str, detail: object = "") -> ModelError:
     said = " ".join(key_hider()(str(detail or "")).split())[:300]
-    return ModelError("\n".join(filter(None, [cause, said and f"Detail: {said}", fix, _OFFLINE])))
+    lines = [cause, said and f"Detail: {said}", fix, _OFFLINE]
+    return briefly(ModelError("\n".join(filter(None, lines))))
 
 
 def _explained(error: Exception, model: str, is_gemini: bool) -> ModelError:
@@ -94,7 +95,7 @@ def _gemini(name: str) -> BaseLlm:
         attempts=ATTEMPTS,
         initial_delay=FIRST_RETRY_SECONDS,
         jitter=FIRST_RETRY_SECONDS / 2,
-        http_status_codes=[429, 500, 502, 503, 504],
+        http_status_codes=[429, *range(500, 600)],
     )
     base_url = os.environ.get("GOOGLE_GEMINI_BASE_URL")
     timeout = TIMEOUT_SECONDS * 1000

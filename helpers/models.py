@@ -10,12 +10,13 @@ from dotenv import dotenv_values, find_dotenv
 from google.adk.agents import LlmAgent
 from google.adk.models import BaseLlm
 
+from .conversation import MAX_MODEL_CALLS
 from .errors import ModelError, briefly
 from .offline.model import OfflineModel
 from .text import decode
 
 _SETTINGS = ("ADK_LESSONS_", "GOOGLE_", "GEMINI_", "OPENAI_")
-_from_env_file: set[str] = set()
+_set_here: set[str] = set()  # Variables to take back before the settings are read again.
 # By logger. The failures among these are also raised or drawn, so nothing is lost.
 _NOISE = {
     "google_adk.google.adk.runners": ("context_cache_config", "Root node %s"),
@@ -33,8 +34,8 @@ def _is_audible(record: logging.LogRecord) -> bool:
 
 def _load_env_file() -> None:
     """Reads the nearest .env, afresh each time. The environment wins over it."""
-    while _from_env_file:
-        os.environ.pop(_from_env_file.pop(), None)
+    while _set_here:
+        os.environ.pop(_set_here.pop(), None)
     if not (path := find_dotenv(usecwd=True)):
         return
     try:
@@ -44,7 +45,7 @@ def _load_env_file() -> None:
     for name, value in dotenv_values(stream=io.StringIO(text, newline=None)).items():
         if value and name.startswith(_SETTINGS) and name not in os.environ:
             os.environ[name] = value
-            _from_env_file.add(name)
+            _set_here.add(name)
 
 
 def chosen_model() -> BaseLlm:
@@ -76,4 +77,7 @@ def setup() -> None:
     if isinstance(model, OfflineModel):
         print("Model: the offline stand-in (no key, no network). Everything else is real ADK.")
     else:
+        if "ADK_MAX_LLM_CALLS" not in os.environ:  # For plain Runners, where ADK allows 500.
+            os.environ["ADK_MAX_LLM_CALLS"] = str(MAX_MODEL_CALLS)
+            _set_here.add("ADK_MAX_LLM_CALLS")
         print(f"Model: {model.model}, a real model. It may take other routes than the text says.")

@@ -98,20 +98,22 @@ def step_through(trace: Trace) -> Panel:
     w.jslink((play, "value"), (position, "value"))
     back, forward = (w.Button(description=d, layout={"width": "70px"}) for d in ("Back", "Next"))
     headline = w.HTML()
-    left = w.HTML(layout={"width": "52%", "min_width": "0"})
-    right = w.HTML(layout={"width": "48%", "min_width": "0", "margin": "0 0 0 12px"})
+    # Many lanes in a narrow window push the request below the diagram, which stays readable.
+    left = w.HTML(layout={"flex": f"3 1 {max(440, 120 * len(lanes))}px", "min_width": "0"})
+    right = w.HTML(layout={"flex": "2 1 300px", "min_width": "0"})
+    panes = w.HBox([left, right], layout={"flex_flow": "row wrap"})
 
     def update(_: object = None) -> None:
         index = position.value - 1
         shown = steps[max(0, index + 1 - _STEPS_DRAWN) : index + 1]
         notes = [*trace.notes, *(["Earlier steps are cut."] if index >= _STEPS_DRAWN else [])]
         headline.value = _headline(steps, index)
-        left.value = markup(lambda: picture(diagram.draw(shown, lanes, {}, notes, shown[-1]), 480))
+        left.value = markup(lambda: picture(diagram.draw(shown, lanes, {}, notes, shown[-1]), 420))
         right.value = markup(lambda: _knowledge(trace, index))
 
     back.on_click(lambda _: position.set_trait("value", position.value - 1))
     forward.on_click(lambda _: position.set_trait("value", position.value + 1))
     position.observe(update, "value")
     update()
-    box = w.VBox([w.HBox([play, back, forward, position]), headline, w.HBox([left, right])])
+    box = w.VBox([w.HBox([play, back, forward, position]), headline, panes])
     return Panel(box, "[Step-through view: run this cell to use it.]")

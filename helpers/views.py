@@ -130,7 +130,7 @@ def _entry_html(entry: Entry, is_new: bool) -> str:
     edge = GOOD if is_new else "transparent"
     return (
         f'<div style="display:flex;border-left:4px solid {edge};padding-left:6px;margin:2px 0">'
-        f'<div style="min-width:90px;font-size:12px;padding:2px 0">{role}</div>'
+        f'<div style="min-width:98px;font-size:12px;padding:2px 0">{role}</div>'
         f"<div>{body}</div></div>"
     )
 

@@ -166,3 +166,16 @@ async def test_the_capstone_accepts_other_designs(booking, capsys):
 async def test_the_capstone_refuses_one_agent_with_every_tool(capsys):
     await checks.check("trip_planner", lambda: LlmAgent(name="a", tools=travel.ALL_TOOLS))
     assert "✗ Specialists: a was sent the tools of several" in capsys.readouterr().out
+
+
+def test_only_a_task_keeps_a_traveller_who_walks_away():
+    """What the capstone says that its playground will show."""
+    notebook = read(lessons()[7])
+    probe = """for how in ("sub_agents", "AgentTool", "single_turn", "task"):
+    chat = Conversation(planner_with_booking_as(how))
+    for message in ("Book a room in Osaka", "What is the weather in Kyoto?"):
+        await chat.say(message, draw=False)
+    print(chat.trace.speaker)"""
+    notebook.cells.append(nbformat.v4.new_code_cell(probe))
+    execute(notebook)
+    assert printed(notebook.cells[-1]).split() == ["destination"] * 3 + ["booking"]

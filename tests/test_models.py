@@ -6,7 +6,7 @@ import sys
 import traceback
 
 import pytest
-from google.adk.agents import LlmAgent
+from google.adk.agents import LlmAgent, RunConfig
 from google.adk.tools import AgentTool
 
 from helpers import Conversation, OfflineModel, hosted, models, setup
@@ -22,8 +22,8 @@ def isolated(tmp_path, monkeypatch):
     (tmp_path / ".env").touch()  # Hides any .env further up.
     monkeypatch.setattr(hosted, "FIRST_RETRY_SECONDS", 0.001)
     yield
-    while models._from_env_file:
-        os.environ.pop(models._from_env_file.pop(), None)
+    while models._set_here:
+        os.environ.pop(models._set_here.pop(), None)
 
 
 @pytest.fixture(params=["gemini", "openai"])
@@ -52,6 +52,11 @@ async def test_tool_calls_and_tokens(server):
         ("/v1beta/models/gemini-test:generateContent", KEY),
         ("/v1/chat/completions", KEY),
     }
+
+
+def test_a_plain_runner_is_limited_on_a_real_model(server):
+    setup()
+    assert RunConfig().max_llm_calls == 25
 
 
 async def test_passing_failures_are_retried(server):
