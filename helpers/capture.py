@@ -135,7 +135,9 @@ class TracePlugin(BasePlugin):
         run = self._runs[_key(session)] = run or self._new_session(session)
         run.invocation_id, run.session = invocation_context.invocation_id, session
         if isinstance(agent, BaseAgent):
-            run.root, run.name = agent.root_agent, agent.name
+            # A session starts at the runner's root, which may have a parent of its own.
+            top = agent if len(session.events) <= 1 else agent.root_agent
+            run.root, run.name = run.root or top, agent.name
         if run.base.parent:
             return
         self.trace, run.translator.last_actor = run.translator.trace, ""

@@ -22,6 +22,7 @@ ABORTED = "INVOCATION_ABORTED"
 CONFIRMATION = "adk_request_confirmation"
 _CREDENTIAL = "adk_request_credential"
 _PAUSES = {CONFIRMATION, _CREDENTIAL, "adk_request_input"}
+_SWALLOWED = "Error running sub-agent"
 _PLUMBING = {"transfer_to_agent", "set_model_response", *_PAUSES}
 
 
@@ -79,7 +80,8 @@ class Translator:
         closed = [self._response(event, place, response) for response in responses]
         self._state(place, actions.state_delta, [call for call in closed if call])
         if event.author != USER:
-            self._words(event, place, parts, nodes, bool(responses))
+            has_results = any(closed) or place.scope.via == TASK  # Drawn as such, not as output.
+            self._words(event, place, parts, nodes, has_results)
         if calls := [part.function_call for part in parts if part.function_call]:
             self._calls(event, place, calls)
         for name in actions.artifact_delta:
@@ -158,6 +160,8 @@ class Translator:
         place = Place(call.holder, call, call.thread)
         if call.via and not call.visible:
             self.add(place, "not_recorded", "inside not recorded")
+        elif call.via == SINGLE_TURN and (result or "").startswith(_SWALLOWED) and not call.errors:
+            self.add(place, "error", result or "")
         elif call.via and not call.entered and result is not None:
             self.add(place, "note", "did not run")
         said = call.last_words.text.split() if call.last_words else None

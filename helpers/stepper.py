@@ -63,7 +63,6 @@ def _knowledge(trace: Trace, index: int) -> str:
         if agent != USER and not trace.complete:
             return callout(f"What {agent} was sent is not recorded.").html
         return callout(f"No model call by {agent or 'any agent'} belongs to this step.").html
-    when = "this step's request" if found == index else f"the request of step {found + 1}"
     sent = call.text
     said = [step.text for step in steps[:found] if step.kind == "message"]
     # A message may travel inside JSON, where its quotes and newlines are escaped.
@@ -74,7 +73,7 @@ def _knowledge(trace: Trace, index: int) -> str:
     return (
         (callout(missing, BAD).html if unseen else "")
         + request_html(call, _new_entries(call, steps[:found]))
-        + f"<small>This is {when}. Green edges mark what is new to {escaped(agent)}.</small>"
+        + f"<small>The request of step {found + 1}. Green edges mark what is new to {escaped(agent)}.</small>"
     )
 
 

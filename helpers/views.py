@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
-from .labels import printable
+from .labels import printable, shorten
 from .steps import Entry, ModelCall, counted, size_text
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
@@ -20,6 +20,7 @@ _ROLES = {
     "result": "result",
 }
 _LONG_ENTRY = 300
+_QUOTE_MARK = re.compile(r"<<<\w+>>>")
 _TOOL_NAME = re.compile(r'"name":"([^"]+)"')
 
 
@@ -123,9 +124,11 @@ def chart(rows: Mapping[str, ModelCall | float], unit: str = "chars") -> View:
 
 def _entry_html(entry: Entry, is_new: bool) -> str:
     body = code(entry.text)
-    if len(entry.text) > _LONG_ENTRY:
-        start = escaped(" ".join(entry.text[:70].split()))
-        body = details(f'<span style="{_TEXT}">{start}… ({len(entry.text):,} chars)</span>', body)
+    if entry.role == "quoted" or len(entry.text) > _LONG_ENTRY:
+        start = escaped(shorten(_QUOTE_MARK.sub("", entry.text), 70, 1))
+        if entry.text.startswith("For context:"):
+            start = "<i>ADK's preamble</i>"
+        body = details(f'<span style="{_TEXT}">{start} ({len(entry.text):,} chars)</span>', body)
     role = f"<b>{_ROLES[entry.role]}</b>" if entry.role == "user" else _ROLES[entry.role]
     edge = GOOD if is_new else "transparent"
     return (

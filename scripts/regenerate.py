@@ -32,6 +32,8 @@ def regenerate(path: Path) -> None:
     notebook.metadata.pop("widgets", None)
     notebook.metadata["language_info"] = {"name": "python"}
     for cell in notebook.cells:
+        if cell.cell_type == "code":  # A live diagram leaves an empty output behind.
+            cell.outputs = [output for output in cell.outputs if output.get("data") != {}]
         for data in (output.get("data", {}) for output in cell.get("outputs", ())):
             # With no kernel a widget is an error message, so only its caption is saved.
             data.pop("application/vnd.jupyter.widget-view+json", None)

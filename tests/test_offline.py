@@ -141,6 +141,7 @@ async def test_it_asks_for_each_missing_argument(how):
             ["Water the fern and the orchid, 2 litres"],
             ['plant="fern", litres=2', 'plant="orchid", litres=2'],
         ),
+        (["Water the fern", "Water the cactus, 2 litres"], ['plant="cactus", litres=2']),
         (["Move the pot to the shed from the porch"], ['origin="porch", destination="shed"']),
     ],
 )

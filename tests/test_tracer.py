@@ -236,6 +236,12 @@ async def test_disallow_flags(start, flag, taker):
     assert story(chat.trace)[-2:] == [f"message user>{taker} b", f"reply {taker}>user two"]
 
 
+async def test_a_child_run_on_its_own_is_the_root(run):
+    kid = agent("kid", "1", disallow_transfer_to_parent=True)
+    agent("boss", sub_agents=[kid])
+    assert (await run(kid)).next_agent == "kid"
+
+
 async def test_a_forbidden_transfer_is_crossed_out(run):
     boss = agent("boss", transfer("nobody"), sub_agents=[agent("kid")])
     trace = await run(boss, raises=ValueError)
@@ -421,6 +427,19 @@ async def test_a_workflow_that_asks_for_input_and_then_fails(start):
     lines = story(chat.trace)
     assert lines[1:3] == ["pause flow>user which?", "message user>flow this"]
     assert lines[-1] == "error boom ValueError: bad"
+
+
+async def test_a_task_as_a_workflow_node(run):
+    edges = [("START", agent("a", "which?", finish("this"), mode="task"), agent("b", "done"))]
+    trace = await run(Workflow(name="flow", edges=edges), "x", "y")
+    assert [step.text for step in trace.of_kind("reply")] == ["which?", "done"]
+    assert "output a>flow this" in story(trace)
+
+
+async def test_a_single_turn_child_that_adk_cannot_run_is_an_error(run):
+    caller = agent("a", ask("kid"), "1", sub_agents=[agent("kid", "k", mode="single_turn")])
+    trace = await run(SequentialAgent(name="seq", sub_agents=[caller]))
+    assert [step.sender for step in trace.of_kind("error")] == ["kid"]
 
 
 async def test_a_workflow_as_a_tool_is_private(run):

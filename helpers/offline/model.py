@@ -108,10 +108,10 @@ def _wishes(reading: Reading, index: int) -> list[Wish]:
             break
         before = _matches(options, reading.turns[earlier - 1].request)
         before = before or _handed(reading, earlier - 1)
-        if before and (
-            not wishes or (asked and all(w[0] in [b[0] for b in before] for w in wishes))
-        ):
-            return [(option, clause if asked else request) for option, clause in before]
+        is_same = all(option in [wish[0] for wish in before] for option, _ in wishes)
+        if before and (not wishes or (asked and is_same)):
+            # Several things asked at once are told apart by their own clauses.
+            return before if asked and len(before) > 1 else [(w[0], request) for w in before]
         if before:
             break
     return wishes or _handed(reading, index) or [(t, request) for t in fitting if len(fitting) == 1]
