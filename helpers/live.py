@@ -26,6 +26,7 @@ def show(thing: object) -> None:
 def ticking(on_tick: Callable[[], None] = lambda: None) -> Iterator[None]:
     """Keeps the event loop awake. While it sleeps, ipykernel does not act on an interrupt."""
     loop = asyncio.get_running_loop()
+    timer: asyncio.TimerHandle
 
     def tick() -> None:
         nonlocal timer

@@ -73,7 +73,7 @@ def _knowledge(trace: Trace, index: int) -> str:
     return (
         (callout(missing, BAD).html if unseen else "")
         + request_html(call, _new_entries(call, steps[:found]))
-        + f"<small>The request of step {found + 1}. Green edges mark what is new to {escaped(agent)}.</small>"
+        + f"<small>The request of step {found + 1}. Green edges mark what is new in it.</small>"
     )
 
 
