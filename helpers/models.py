@@ -41,7 +41,7 @@ def _load_env_file() -> None:
     try:
         text = decode(Path(path).read_bytes())
     except (UnicodeError, OSError):
-        raise ModelError(f"Cannot read {path}. Save it as UTF-8 text.") from None
+        raise briefly(ModelError(f"Cannot read {path}. Save it as UTF-8 text.")) from None
     for name, value in dotenv_values(stream=io.StringIO(text, newline=None)).items():
         if value and name.startswith(_SETTINGS) and name not in os.environ:
             os.environ[name] = value
@@ -69,10 +69,7 @@ def setup() -> None:
     """Makes the chosen model the default of every LlmAgent, and says which it is."""
     quiet_known_noise()
     LlmAgent.set_default_model(OfflineModel())  # A bad setting must not leave ADK's paid default.
-    try:
-        model = chosen_model()
-    except ModelError as error:
-        raise briefly(error) from None
+    model = chosen_model()
     LlmAgent.set_default_model(model)
     if isinstance(model, OfflineModel):
         print("Model: the offline stand-in (no key, no network). Everything else is real ADK.")
