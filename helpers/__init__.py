@@ -1,51 +1,74 @@
-"""Trace Google ADK agents and draw who said what to whom."""
+"""Trace Google ADK agents and draw who said what to whom.
 
+tracing/      what happened: ADK's events and callbacks become a Trace
+diagrams/     pictures of it: sequence diagrams, charts and requests
+steps.py      the plain data between those two
+
+widgets/      predictions, the slider, the playground and the step-through view
+models/       the offline stand-in, scripted models and real clients
+exercises.py  runs an exercise's check, and words its verdict
+course/       a learner's copy of the lessons, handouts and the readiness check
+cli.py        the adk-lessons command
+"""
+
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from .capture import TracePlugin as TracePlugin
-    from .conversation import Conversation as Conversation
-    from .diagram import Diagram as Diagram
-    from .exercises import expect as expect
-    from .models import setup as setup
-    from .offline.model import OfflineModel as OfflineModel
-    from .saved import load_session as load_session
-    from .scripted import ScriptedModel as ScriptedModel
-    from .stepper import step_through as step_through
-    from .trace import Trace as Trace
-    from .views import chart as chart
-    from .views import table as table
-    from .widgets import playground as playground
-    from .widgets import predict as predict
-    from .widgets import slider as slider
-
 # Importing ADK takes seconds, so each name loads on first use and the command line stays quick.
 _HOMES = {
-    "Conversation": "conversation",
-    "Diagram": "diagram",
-    "OfflineModel": "offline.model",
-    "ScriptedModel": "scripted",
-    "Trace": "trace",
-    "TracePlugin": "capture",
-    "chart": "views",
+    "Conversation": "tracing.conversation",
+    "Diagram": "diagrams.render",
+    "ModelCall": "steps",
+    "OfflineModel": "models.offline.model",
+    "ScriptedModel": "models.scripted",
+    "Step": "steps",
+    "Trace": "tracing.trace",
+    "TracePlugin": "tracing.plugin",
+    "chart": "diagrams.charts",
     "expect": "exercises",
-    "load_session": "saved",
-    "playground": "widgets",
-    "predict": "widgets",
-    "setup": "models",
-    "slider": "widgets",
-    "step_through": "stepper",
-    "table": "views",
+    "load_session": "tracing.saved",
+    "playground": "widgets.chat_box",
+    "predict": "widgets.prediction",
+    "setup": "course.lesson_setup",
+    "slider": "widgets.view_slider",
+    "step_through": "widgets.stepper",
+    "table": "diagrams.charts",
 }
-__all__ = list(_HOMES)
+# Where version 1.0 defined public names. They can still be imported from there.
+_FORMER_HOMES = (
+    *("capture", "conversation", "diagram", "offline", "offline.model"),
+    *("saved", "scripted", "stepper", "trace", "views"),
+)
 
+if TYPE_CHECKING:
+    from .course.lesson_setup import setup as setup
+    from .diagrams.charts import chart as chart
+    from .diagrams.charts import table as table
+    from .diagrams.render import Diagram as Diagram
+    from .exercises import expect as expect
+    from .models.offline.model import OfflineModel as OfflineModel
+    from .models.scripted import ScriptedModel as ScriptedModel
+    from .steps import ModelCall as ModelCall
+    from .steps import Step as Step
+    from .tracing.conversation import Conversation as Conversation
+    from .tracing.plugin import TracePlugin as TracePlugin
+    from .tracing.saved import load_session as load_session
+    from .tracing.trace import Trace as Trace
+    from .widgets.chat_box import playground as playground
+    from .widgets.prediction import predict as predict
+    from .widgets.stepper import step_through as step_through
+    from .widgets.view_slider import slider as slider
+else:  # Hidden from type checkers, which would otherwise accept any name.
+    __all__ = list(_HOMES)
+    sys.modules.update({f"{__name__}.{home}": sys.modules[__name__] for home in _FORMER_HOMES})
 
-def __getattr__(name: str) -> object:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'helpers' has no attribute {name!r}")
-    return getattr(import_module(f".{_HOMES[name]}", __name__), name)
+    def __getattr__(name: str) -> object:
+        if name in _FORMER_HOMES:
+            return sys.modules[__name__]
+        if name not in _HOMES:
+            raise AttributeError(f"module 'helpers' has no attribute {name!r}")
+        return getattr(import_module(f".{_HOMES[name]}", __name__), name)
 
-
-def __dir__() -> list[str]:
-    return __all__
+    def __dir__() -> list[str]:
+        return __all__

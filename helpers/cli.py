@@ -6,13 +6,13 @@ import re
 import sys
 from pathlib import Path
 
-from . import course, readiness
-from .saved import load_session
+from .course import copies, handouts, readiness
 from .steps import counted
+from .tracing.saved import load_session
 
 # JupyterLab would otherwise ask the network for news, updates and extensions.
 _OFFLINE_LAB = [
-    f"--LabApp.app_settings_dir={Path(__file__).parent / 'lab_settings'}",
+    f"--LabApp.app_settings_dir={Path(__file__).parent / 'course' / 'lab_settings'}",
     "--LabApp.extension_manager=readonly",
 ]
 
@@ -43,32 +43,49 @@ def _parser() -> argparse.ArgumentParser:
         "--agent-tool", action="append", default=[], metavar="NAME", help="a tool that is an agent"
     )
     draw.add_argument("--turns", type=_turn_range, metavar="A-B", help="only these turns")
-    handouts = commands.add_parser("handouts", help="export the lessons as HTML")
-    handouts.add_argument("folder", nargs="?", default="handouts", type=Path, metavar="FOLDER")
+    export = commands.add_parser("handouts", help="export the lessons as HTML")
+    export.add_argument("folder", nargs="?", default="handouts", type=Path, metavar="FOLDER")
     return parser
 
 
 def _split_jupyter_options(argv: list[str]) -> tuple[list[str], list[str]]:
-    """In `start --port 9000`, 9000 is Jupyter's and not a folder."""
+    """Our words, and Jupyter's. In `start --port 9000`, 9000 is Jupyter's and not a folder."""
+    if not argv or argv[0] != "start":
+        return argv, []
     own = ("--copy-only", "-h", "--help")
-    for index, word in enumerate(argv if argv[:1] == ["start"] else ()):
+    for index, word in enumerate(argv):
         if word.startswith("-") and word not in own:
             rest = argv[index:]
             return argv[:index] + [w for w in rest if w in own], [w for w in rest if w not in own]
     return argv, []
 
 
+def _report(folder: Path, changes: copies.Changes) -> None:
+    done = f"{counted(len(changes.copied), 'file')} copied"
+    if changes.refreshed:
+        done += f", {len(changes.refreshed)} that you had not changed brought up to date"
+    print(f"Your lessons are in {folder}: {done}. None of your work was overwritten.")
+    for name in changes.kept:
+        need = " Newer lessons need it." if name in copies.outdated_modules(folder) else ""
+        print(
+            f"The installed {name} differs from the one you copied, and yours has changes."
+            f"{need} To get it, rename yours and start again."
+        )
+    if changes.unwritable:
+        print(
+            f"Cannot write {', '.join(changes.unwritable)}. To get the newest, make the folder "
+            "writable or name another."
+        )
+
+
 def _start(folder: Path, copy_only: bool, jupyter_options: list[str]) -> None:
     folder = folder.expanduser().resolve()
-    copied, outdated = course.copy_lessons(folder)
-    print(f"Your lessons are in {folder}: {counted(len(copied), 'file')} copied, none overwritten.")
-    for name in outdated:
-        print(f"The installed {name} differs from the one you copied. Rename yours to get it.")
+    _report(folder, copies.copy_lessons(folder))
     if not copy_only:
         from jupyterlab.labapp import LabApp
 
         sys.stdout.flush()
-        first = course.lessons()[0].name
+        first = copies.lessons()[0].name
         where = [f"--ServerApp.root_dir={folder}", f"--LabApp.default_url=/lab/tree/{first}"]
         given = {option.partition("=")[0] for option in jupyter_options}
         defaults = [each for each in where + _OFFLINE_LAB if each.partition("=")[0] not in given]
@@ -103,7 +120,7 @@ def main(argv: list[str] | None = None) -> int:
         elif args.command == "draw":
             _draw(args)
         else:
-            written = course.write_handouts(args.folder)
+            written = handouts.write_handouts(args.folder)
             print(f"Wrote {counted(len(written), 'handout')} to {args.folder}")
     except ValueError as error:
         print(error, file=sys.stderr)

@@ -4,10 +4,10 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any
 
-from .conversation import Conversation
+from .diagrams.live import in_notebook, show
+from .diagrams.markup import BAD, GOOD, View, callout, code, details
 from .errors import ModelError, describe
-from .live import in_notebook, show
-from .views import BAD, GOOD, View, callout, code, details
+from .tracing.conversation import Conversation
 
 # Talks to the learner's team, and returns a hint if it misbehaves.
 Judge = Callable[[Conversation], Awaitable[str | None]]
@@ -45,7 +45,10 @@ async def run_check(judge: Judge, make_team: Callable[[], Any], solution: Path) 
             [f"{stage}. {told}", *(tip for sign, tip in _TIPS.items() if sign in told)]
         )
     verdict = callout(f"✗ Not yet. {hint}", BAD) if hint else callout("✓ Passed.", GOOD)
-    (show if in_notebook() else print)(verdict)
+    if in_notebook():
+        show(verdict)
+    else:
+        print(verdict)
     if chat and chat.trace.steps:
         show(chat.trace)
     if solution.is_file():

@@ -6,28 +6,9 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 USER = "user"
+QUOTE_PREAMBLE = "For context:"  # How ADK begins another agent's event in a request.
 
-Kind = Literal[
-    "message",  # user -> the agent that takes the turn
-    "reply",  # agent -> user
-    "transfer",  # agent -> agent: the conversation moves
-    "delegate",  # parent -> child
-    "result",  # child -> parent
-    "no_result",  # child -> parent: the call ended and nothing came back
-    "tool_call",  # agent -> function tool
-    "tool_result",  # function tool -> agent
-    "model_call",
-    "error",
-    "start",  # a workflow or a workflow agent -> the agent that it runs
-    "output",  # an agent -> its workflow, for the next node
-    "node",  # workflow -> one of its function nodes, with that node's output
-    "pause",  # agent -> user: the run waits for a confirmation or other input
-    "state",
-    "thought",
-    "aside",  # said inside a call, so never to the user
-    "note",
-    "not_recorded",
-]
+Kind = str  # The name of a row in diagrams/kinds.py.
 # Where a step stands among things that ran side by side: a (fork, branch) pair per level.
 Thread = tuple[tuple[int, str], ...]
 
@@ -51,6 +32,7 @@ class ModelCall:
     tools: tuple[str, ...] = ()
     newest: Entry | None = None
     tokens: int | None = None  # In the request, if the model reported it.
+    tool_names: tuple[str, ...] = ()
 
     @property
     def history(self) -> list[Entry]:
@@ -85,7 +67,7 @@ class ModelCall:
         return f"<ModelCall by {self.agent}: {size_text(self.chars, self.tokens)}>"
 
     def _repr_html_(self) -> str:
-        from .views import request_html  # The views are built on this module.
+        from .diagrams.request_view import request_html  # That is built on this module.
 
         return request_html(self)
 

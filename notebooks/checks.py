@@ -42,17 +42,17 @@ def _root(chat: Conversation) -> str:
     return str(chat.app.root_agent.name) if chat.app.root_agent else ""
 
 
-def _user_of(trace: Trace, tool: str) -> str | None:
+def _caller_of(trace: Trace, tool: str) -> str | None:
     """The agent that got a result from this tool."""
     return next((s.receiver for s in trace.of_kind("tool_result") if s.sender == tool), None)
 
 
 def _unused(trace: Trace, *tools: str) -> str | None:
     for tool in tools:
-        if not _user_of(trace, tool):
+        if not _caller_of(trace, tool):
             last = trace.of_kind("reply")[-1:]
             ending = "".join(f' {step.sender} ended with: "{step.text}"' for step in last)
-            offered = any(f'"{tool}"' in "".join(call.tools) for call in trace.model_calls)
+            offered = any(tool in call.tool_names for call in trace.model_calls)
             why = "" if offered else ": no agent that ran has that tool"
             return f"{tool} was never called{why}.{ending}"
     return None
@@ -64,7 +64,7 @@ def _other_voice(chat: Conversation) -> str | None:
 
 
 def _not_delegated(chat: Conversation, tool: str) -> str | None:
-    is_own = _user_of(chat.trace, tool) == _root(chat)
+    is_own = _caller_of(chat.trace, tool) == _root(chat)
     return f"{_root(chat)} called {tool} itself. Leave that to a specialist." if is_own else None
 
 
@@ -75,16 +75,16 @@ def _receiver(trace: Trace, turn: int) -> str:
 @_exercise
 async def one_more_specialist(chat: Conversation) -> str | None:
     trace = await _talk(chat, "Find me a restaurant in Kyoto.")
-    agent = _user_of(trace, "find_restaurants")
+    agent = _caller_of(trace, "find_restaurants")
     if agent is None:
         return f"{_unused(trace, 'find_restaurants')} Which descriptions mention restaurants?"
-    sent = "".join(trace.sent_to(agent).tools)
+    sent = trace.sent_to(agent).tool_names
     extra = [name for name in ("find_sights", "get_weather", "find_festivals") if name in sent]
     if extra:
         return f"{agent} found the restaurant, but it was also sent {', '.join(extra)}."
     await _talk(chat, "What is the weather in Kyoto?")
-    guide = trace.sent_to(_user_of(trace, "get_weather") or "")
-    if "find_restaurants" in "".join(guide.tools):
+    guide = trace.sent_to(_caller_of(trace, "get_weather") or "")
+    if "find_restaurants" in guide.tool_names:
         return f"{guide.agent} is still sent find_restaurants. Move the tool; do not copy it."
     return _not_delegated(chat, "find_restaurants") or _unused(trace, "get_weather")
 
@@ -94,8 +94,8 @@ async def change_desks(chat: Conversation) -> str | None:
     trace = await _talk(chat, _TRAIN, "Now I need a hotel.")
     if hint := _unused(trace, "find_trains", "find_hotels") or _not_delegated(chat, "find_hotels"):
         return hint
-    finder = _user_of(trace, "find_hotels")
-    if finder == _user_of(trace, "find_trains"):
+    finder = _caller_of(trace, "find_hotels")
+    if finder == _caller_of(trace, "find_trains"):
         return f"{finder} did both jobs. Give hotels a specialist of their own."
     return None if trace.speaker == finder else f"{trace.speaker} answered, and {finder} should."
 
@@ -115,9 +115,10 @@ async def desk_first(chat: Conversation) -> str | None:
 @_exercise
 async def half_an_answer(chat: Conversation) -> str | None:
     trace = await _talk(chat, "Find me a train and a hotel in Kyoto.")
-    for step in trace.of_kind("transfer")[:1]:
-        if trace.speaker != _root(chat):
-            return f"{step.sender} transferred to {step.receiver}, and never got the turn back."
+    transfers = trace.of_kind("transfer")
+    if transfers and trace.speaker != _root(chat):
+        first = transfers[0]
+        return f"{first.sender} transferred to {first.receiver}, and never got the turn back."
     return _unused(trace, "find_trains", "find_hotels")
 
 
@@ -155,7 +156,7 @@ async def share_a_fact(chat: Conversation) -> str | None:
     hint = _unused(trace, "find_restaurants") or _not_delegated(chat, "find_restaurants")
     if hint := hint or _other_voice(chat):
         return hint
-    sent = trace.sent_to(_user_of(trace, "find_restaurants") or "")
+    sent = trace.sent_to(_caller_of(trace, "find_restaurants") or "")
     if "vegetarian" not in str(chat.state).lower():
         said = "".join(f' It said: "{step.text}"' for step in trace.turns(1).of_kind("reply"))
         return f"The desk did not write the fact to the state.{said} The tool note_need would."
@@ -186,7 +187,7 @@ async def ask_then_return(chat: Conversation) -> str | None:
 @_exercise
 async def wrong_desk(chat: Conversation) -> str | None:
     trace = await _talk(chat, _TRAIN, "What is the weather in Kyoto?")
-    if not _user_of(trace, "get_weather"):
+    if not _caller_of(trace, "get_weather"):
         return (
             f"The weather question went to {_receiver(trace, 2)}, and get_weather was not called."
         )
@@ -204,7 +205,8 @@ async def answer_astray(chat: Conversation) -> str | None:
 @_exercise
 async def forgetful(chat: Conversation) -> str | None:
     trace = await _talk(chat, "I am going to Kanazawa.", "Find me a train.")
-    for step in trace.of_kind("delegate")[-1:]:
+    if calls := trace.of_kind("delegate"):
+        step = calls[-1]
         sent = trace.sent_to(step.receiver)  # Its tools list every city, so they do not count.
         if "Kanazawa" not in sent.instruction + "".join(row.text for row in sent.history):
             return f"{step.receiver} was never sent the city. (Offline, no instruction fixes that.)"
@@ -233,9 +235,8 @@ async def _planner_faults(chat: Conversation) -> dict[str, str | None]:
     faults: dict[str, str | None] = dict.fromkeys(["Specialists", "Browsing", "Timetable"])
 
     for call in trace.model_calls:
-        tools = "".join(call.tools)
         subjects = [("find_sights", "get_weather"), ("get_timetable",), ("book_room",)]
-        if sum(any(f'"{name}"' in tools for name in names) for names in subjects) > 1:
+        if sum(any(name in call.tool_names for name in names) for names in subjects) > 1:
             faults["Specialists"] = f"{call.agent} was sent the tools of several specialists."
 
     follow_up = trace.turns(2)
@@ -244,7 +245,7 @@ async def _planner_faults(chat: Conversation) -> dict[str, str | None]:
         faults["Browsing"] = f"The follow-up took {len(follow_up.model_calls)} model calls."
 
     readers = {call.agent for call in trace.model_calls if _LAST_TRAIN in call.text}
-    others = " and ".join(sorted(readers - {_user_of(trace, "get_timetable")}))
+    others = " and ".join(sorted(readers - {_caller_of(trace, "get_timetable")}))
     spread = f"The full timetable was also sent to {others}." if others else None
     faults["Timetable"] = _unused(trace.turns(3), "get_timetable") or spread
 

@@ -29,8 +29,8 @@ from google.adk.tools import AgentTool
 from nbclient import NotebookClient
 
 from helpers import Trace, TracePlugin, load_session
-from helpers.course import copy_lessons, lessons
-from helpers.scripted import as_response
+from helpers.course.copies import copy_lessons, lessons
+from helpers.models.scripted import as_response
 
 ROUNDS = 41
 PATTERNS = ("sub-agent", "agent tool")

@@ -13,7 +13,7 @@ from pathlib import Path
 import nbformat
 from nbclient import NotebookClient
 
-from helpers.course import LESSONS, lessons
+from helpers.course.copies import LESSONS, lessons
 
 IMAGES = Path(__file__).resolve().parent.parent / "docs" / "images"
 

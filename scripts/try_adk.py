@@ -16,9 +16,9 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 SECTIONS = {
-    "Behaviours that the lessons state": ["tests/test_adk_behaviour.py"],
-    "The tracer": ["tests/test_tracer.py", "tests/test_random_teams.py", "tests/test_saved.py"],
-    "The models": ["tests/test_offline.py", "tests/test_models.py"],
+    "Behaviours that the lessons state": ["tests/lessons/test_adk_behaviour.py"],
+    "The tracer": ["tests/tracing"],
+    "The models": ["tests/models"],
     "Saved outputs (a change in ADK's own prompts is enough to move these)": ["notebooks"],
 }
 

@@ -4,13 +4,36 @@ import pytest
 from google.adk.agents import LlmAgent
 
 from helpers import OfflineModel
+from helpers.tracing.plugin import logger
+from lab import Lab, chromium
 
 
 @pytest.fixture(autouse=True)
-def offline_by_default(caplog):
-    """No agent falls back to a hosted model, and no test hides a fault of the tracer."""
+def offline_by_default():
+    """No agent falls back to a hosted model."""
     LlmAgent.set_default_model(OfflineModel())
-    caplog.set_level(logging.DEBUG, "helpers.capture")
-    yield
-    faults = [r for r in caplog.get_records("call") if r.name == "helpers.capture"]
+
+
+@pytest.fixture(autouse=True)
+def tracer_faults(caplog):
+    """The tracer turns its own faults into notes. Here they fail the test, unless it takes them."""
+    faults, handler = [], logging.Handler()
+    handler.emit = faults.append
+    caplog.set_level(logging.DEBUG, logger.name)
+    logger.addHandler(handler)
+    yield faults
+    logger.removeHandler(handler)
     assert not faults, logging.Formatter().format(faults[0])
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture(scope="module")
+def lab(browser, tmp_path_factory):
+    lab = Lab(tmp_path_factory.mktemp("lab"))
+    yield lab
+    lab.stop()

@@ -1,5 +1,6 @@
 """Real JupyterLab, started the way a learner starts it, in real Chromium."""
 
+import base64
 import os
 import secrets
 import shutil
@@ -9,7 +10,7 @@ import sys
 import time
 import urllib.request
 from contextlib import contextmanager
-from urllib.parse import urlparse
+from urllib.parse import unquote, urlparse
 
 import nbformat
 from playwright.sync_api import expect, sync_playwright
@@ -140,3 +141,8 @@ def run_all(page):
 def outputs(page):
     cells = page.evaluate(f"{_NOTEBOOK}.model.toJSON().cells")
     return [output for cell in cells for output in cell.get("outputs", ())]
+
+
+def svg_of(source):
+    header, _, data = source.partition(",")
+    return base64.b64decode(data).decode() if header.endswith("base64") else unquote(data)

@@ -11,7 +11,7 @@ from google.adk.tools import AgentTool
 from google.genai import types
 
 from helpers import ScriptedModel, TracePlugin
-from helpers.diagram import to_svg
+from helpers.diagrams.render import to_svg
 
 ROOT = Path(__file__).resolve().parent.parent
 MECHANISMS = ["sub_agents", "AgentTool", "single_turn", "task"]

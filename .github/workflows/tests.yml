@@ -30,6 +30,8 @@ jobs:
       CHROMIUM: ${{ matrix.chromium }}
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0  # The tests of upgrades read the released files from the history.
       - uses: actions/setup-python@v5
         with:
           python-version: ${{ matrix.python }}

@@ -1,0 +1,1 @@
+"""The course as files on a machine: a learner's copy, handouts and the readiness check."""

@@ -1,0 +1,17 @@
+"""setup(): what the first cell of every lesson calls."""
+
+from pathlib import Path
+
+from ..models.choose import use_chosen_model
+from .copies import outdated_modules
+
+
+def setup() -> None:
+    """Makes the chosen model the default of every LlmAgent, and says which it is."""
+    use_chosen_model()
+    for name in outdated_modules(Path.cwd()):
+        print(
+            f"Your {name} is an edited copy of an older version, and newer lessons need the new "
+            "one. Rename yours, start the course again (python run.py, or adk-lessons start), "
+            "then restart this kernel."
+        )

@@ -1,0 +1,110 @@
+"""adk-lessons check: whether this machine is ready, and how to fix what is not."""
+
+import asyncio
+import sys
+from collections.abc import Callable
+from importlib.metadata import requires, version
+from subprocess import DEVNULL
+from typing import TYPE_CHECKING
+
+from ..errors import ModelError, describe
+
+if TYPE_CHECKING:
+    from google.adk.models import BaseLlm
+
+    from ..tracing.trace import Trace
+
+_REINSTALL = "Run the install command again. In a clone: delete .venv, then run python run.py."
+_MODEL_SECONDS = 60
+_ONE_TURN = ["message", "model_call", "reply"]
+
+
+def _python() -> str:
+    found = ".".join(map(str, sys.version_info[:3]))
+    if sys.version_info[:2] < (3, 11):  # noqa: UP036
+        raise RuntimeError(f"Python {found} is too old.")
+    return found
+
+
+def _adk() -> str:
+    from packaging.requirements import Requirement
+
+    needs = map(Requirement, requires("adk-delegation-lessons") or ())
+    wanted = next(need.specifier for need in needs if need.name == "google-adk" and not need.marker)
+    if not wanted.contains(found := version("google-adk"), prereleases=True):
+        raise RuntimeError(f"google-adk {found} is installed, and the lessons need {wanted}.")
+    return found
+
+
+def _kernel() -> str:
+    from jupyter_client.manager import start_new_kernel
+
+    manager, client = start_new_kernel(startup_timeout=30, kernel_name="python3", stderr=DEVNULL)
+    try:
+        probe = f"import os, sys, helpers; assert os.path.samefile(sys.prefix, {sys.prefix!r})"
+        reply = client.execute_interactive(probe, timeout=30, output_hook=lambda _: None)
+    finally:
+        client.stop_channels()
+        manager.shutdown_kernel(now=True)
+    if reply["content"]["status"] != "ok":
+        raise RuntimeError("Jupyter's python3 kernel runs another Python than this one.")
+    return "starts, and finds the helpers"
+
+
+def _traced(model: "BaseLlm") -> "Trace":
+    from google.adk.agents import LlmAgent
+
+    from ..models.choose import quiet_known_noise
+    from ..tracing.conversation import Conversation
+
+    quiet_known_noise()
+    chat = Conversation(LlmAgent(name="desk", model=model))
+    asyncio.run(asyncio.wait_for(chat.say("Say hello."), _MODEL_SECONDS))
+    if [step.kind for step in chat.trace.steps if step.kind != "thought"] != _ONE_TURN:
+        raise RuntimeError(f"A one-turn run was traced as {chat.trace!r}.")
+    return chat.trace
+
+
+def _offline_trace() -> "Trace":
+    from ..models.offline.model import OfflineModel
+
+    return _traced(OfflineModel())
+
+
+def _drawing() -> str:
+    from ..diagrams.render import to_svg
+
+    if "desk" not in (to_svg(_offline_trace().to_mermaid()) or ""):
+        raise RuntimeError("No SVG was made: mmdr is missing or broken.")
+    return "Mermaid text and SVG"
+
+
+def _model() -> str:
+    from ..models.choose import chosen_model
+
+    model = chosen_model()
+    _traced(model)
+    return f"{model.model} answers"
+
+
+_CHECKS: dict[str, tuple[Callable[[], str], str]] = {
+    "Python": (_python, "Install Python 3.11 or newer, then install the course with it."),
+    "ADK": (_adk, _REINSTALL),
+    "Kernel": (_kernel, f'Run: "{sys.executable}" -m ipykernel install --sys-prefix'),
+    "Traced run": (lambda: _offline_trace().cost, _REINSTALL),
+    "Drawing": (_drawing, _REINSTALL),
+    "Model": (_model, "Check the model's server, or set ADK_LESSONS_MODEL=offline."),
+}
+
+
+def check() -> bool:
+    is_ready = True
+    for name, (probe, fix) in _CHECKS.items():
+        try:
+            print(f"ok    {name}: {probe()}", flush=True)
+        except Exception as error:
+            is_ready = False
+            report = str(error) if isinstance(error, ModelError) else f"{describe(error)}\n{fix}"
+            print(f"FAIL  {name}: {report}".replace("\n", "\n      "), flush=True)
+    print("Ready." if is_ready else "Not ready: see the fixes above.")
+    return is_ready

@@ -1,0 +1,1 @@
+"""Pictures of what happened. Nothing here imports ADK or reaches the network."""

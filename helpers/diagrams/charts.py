@@ -1,0 +1,77 @@
+"""Bar charts and tables, as HTML."""
+
+import html
+from collections.abc import Mapping
+
+from ..steps import ModelCall, size_text
+from .markup import View, escaped
+
+# Okabe and Ito's colours, which stay apart for colour-blind readers.
+COLOURS = ("#56b4e9", "#e69f00", "#009e73", "#cc79a7", "#0072b2", "#d55e00")
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, list | tuple):
+        return ", ".join(map(_cell, value)) or "none"
+    if isinstance(value, float):
+        return f"{value:.2f}"
+    return f"{value:,}" if isinstance(value, int) else "none" if value is None else str(value)
+
+
+def table(columns: Mapping[str, Mapping[str, object]]) -> View:
+    """A comparison, given as {column heading: {row heading: value}}."""
+    names = dict.fromkeys(name for column in columns.values() for name in column)
+    rows = [["", *columns]]
+    rows += [[name, *(_cell(c.get(name, "")) for c in columns.values())] for name in names]
+
+    def row_html(row: list[str], tag: str) -> str:
+        cells = (f'<{tag} style="text-align:left">{escaped(cell)}</{tag}>' for cell in row)
+        return f"<tr>{''.join(cells)}</tr>"
+
+    head, body = row_html(rows[0], "th"), "".join(row_html(row, "td") for row in rows[1:])
+    style = "font-size:14px;margin-left:0;table-layout:auto"
+    markup = f'<table style="{style}"><thead>{head}</thead><tbody>{body}</tbody></table>'
+    return View(markup, "\n".join(" | ".join(row) for row in rows))
+
+
+def bar(parts: Mapping[str, float], colours: Mapping[str, str], full: float) -> str:
+    return "".join(
+        f'<div title="{html.escape(name)}" style="float:left;height:18px;'
+        f'width:{100 * size / (full or 1) * 0.999:.2f}%;background-color:{colours[name]}"></div>'
+        for name, size in parts.items()
+    )
+
+
+def legend(colours: Mapping[str, str]) -> str:
+    return " &nbsp; ".join(
+        f'<span style="color:{colour}">■</span>&nbsp;{escaped(name)}'
+        for name, colour in colours.items()
+    )
+
+
+def chart(rows: Mapping[str, ModelCall | float], unit: str = "chars") -> View:
+    """One bar for each label: a number, or a request split into its parts."""
+    parts: dict[str, Mapping[str, float]] = {
+        label: row.sizes if isinstance(row, ModelCall) else {unit: row}
+        for label, row in rows.items()
+    }
+    names = dict.fromkeys(name for sizes in parts.values() for name in sizes)
+    colours = dict(zip(names, COLOURS, strict=False))
+    full = max((sum(sizes.values()) for sizes in parts.values()), default=0)
+    lines = []
+    markup = f'<div style="margin:4px 0">{legend(colours)}</div>' if len(names) > 1 else ""
+    for label, row in rows.items():
+        if isinstance(row, ModelCall):
+            total = size_text(row.chars, row.tokens)
+        else:
+            total = f"{_cell(row)} {unit}"
+        lines.append(f"{label}: {total}")
+        markup += (
+            '<div style="display:flex;margin:4px 0;max-width:900px;line-height:18px">'
+            f'<div style="width:28%">{escaped(label)}</div>'
+            f'<div style="width:54%">{bar(parts[label], colours, full)}</div>'
+            f'<div style="width:18%;text-align:right">{escaped(total)}</div></div>'
+        )
+    return View(markup, "\n".join(lines))

@@ -1,0 +1,58 @@
+"""The kinds of step, and how each is shown. A new kind is one more row."""
+
+from dataclasses import dataclass
+
+from mermaid.sequence import ArrowTypes
+
+from ..steps import Step
+
+# Translucent, so that the text stays readable in light and dark themes.
+ORANGE, BLUE, RED, GREEN = (
+    f"rgba({rgb}, 0.25)" for rgb in ("255, 150, 0", "60, 140, 255", "255, 60, 60", "40, 190, 90")
+)
+_SOLID, _DOTTED = ArrowTypes.SOLID_ARROW, ArrowTypes.DOTTED_ARROW
+
+
+@dataclass(frozen=True)
+class Style:
+    heading: str = ""
+    arrow: ArrowTypes | None = None  # Without one, the step is a box on a lane.
+    colour: str = ""
+    verb: str = ""  # Between sender and receiver, in a sentence.
+    hands_over: bool = False  # The receiver's bar starts.
+    lets_go: bool = False  # The sender's bar ends.
+    returns: bool = False  # It answers a call that the receiver made.
+
+
+KINDS = {
+    "message": Style("", _SOLID, verb="writes to", hands_over=True),
+    "reply": Style("", _SOLID, verb="replies to", lets_go=True),
+    "transfer": Style(
+        "TRANSFER",
+        ArrowTypes.SOLID_ASYNC,
+        ORANGE,
+        "hands the conversation to",
+        hands_over=True,
+        lets_go=True,
+    ),
+    "delegate": Style("CALL", _SOLID, BLUE, "calls", hands_over=True),
+    "result": Style("RESULT", _DOTTED, BLUE, "returns a result to", lets_go=True, returns=True),
+    "no_result": Style("NO RESULT", ArrowTypes.DOTTED_CROSS, BLUE, lets_go=True),
+    "tool_call": Style("tool", verb="calls the tool"),
+    "tool_result": Style("tool", verb="returns to", returns=True),
+    "model_call": Style("model call", _SOLID),
+    "error": Style("ERROR", colour=RED),
+    "start": Style("runs", _SOLID, verb="runs", hands_over=True),
+    "output": Style("output", _DOTTED, lets_go=True),
+    "node": Style("node"),
+    "pause": Style("PAUSE", _DOTTED, lets_go=True),
+    "state": Style("state"),
+    "thought": Style("thought"),
+    "aside": Style("not said to the user"),
+    "note": Style(),
+    "not_recorded": Style(),
+}
+
+
+def style_of(step: Step) -> Style:
+    return KINDS.get(step.kind, KINDS["note"])

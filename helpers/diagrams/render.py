@@ -1,0 +1,35 @@
+"""Mermaid text -> what a notebook or a file shows. mmdr makes the SVG, with no browser."""
+
+import re
+from dataclasses import dataclass
+
+_PLAIN_THEME = '%%{init: {"theme": "default", "look": "classic"}}%%'  # As JupyterLab has it.
+
+
+def to_svg(mermaid: str) -> str | None:
+    """A picture on white, or None where mmdr is not installed."""
+    try:
+        import mmdr
+    except ImportError:
+        return None
+    svg = mmdr.render(f"{mermaid}\n{_PLAIN_THEME}").svg()
+    box = re.search(r'viewBox="(\S+) (\S+) (\S+) (\S+)"', svg)
+    assert box is not None
+    x, y, width, height = box.groups()
+    paper = f'<rect x="{x}" y="{y}" width="{width}" height="{height}" fill="white"/>'
+    sized = svg.replace('width="100%"', f'width="{width}" height="{height}"', 1)
+    return sized.replace(">", f">{paper}", 1)
+
+
+@dataclass(frozen=True)
+class Diagram:
+    """Shows Mermaid text as a picture."""
+
+    mermaid: str
+
+    def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
+        # JupyterLab draws the Mermaid text in its own theme; other viewers need the SVG.
+        bundle = {"text/vnd.mermaid": self.mermaid, "text/plain": self.mermaid}
+        if svg := to_svg(self.mermaid):
+            bundle["image/svg+xml"] = svg
+        return bundle

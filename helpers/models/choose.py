@@ -1,0 +1,81 @@
+"""Reads the settings, picks the model and quiets ADK's known noise."""
+
+import io
+import json
+import logging
+import os
+import warnings
+from pathlib import Path
+
+from dotenv import dotenv_values, find_dotenv
+from google.adk.agents import LlmAgent
+from google.adk.models import BaseLlm
+
+from ..errors import ModelError, briefly
+from ..tracing.conversation import MAX_MODEL_CALLS
+from .offline.model import OfflineModel
+
+_SETTINGS = ("ADK_LESSONS_", "GOOGLE_", "GEMINI_", "OPENAI_")
+_set_here: set[str] = set()  # Variables to take back before the settings are read again.
+# By logger. The failures among these are also raised or drawn, so nothing is lost.
+_NOISE = {
+    "google_adk.google.adk.runners": ("context_cache_config", "Root node %s"),
+    "google_adk.google.adk.workflow._node_runner": ("Node execution failed",),
+    "google_adk.google.adk.plugins.plugin_manager": ("Error in plugin",),
+    "google_adk.google.adk.telemetry._metrics": ("Skipping missing token usage",),
+    "google_adk.google.adk.tools.agent_tool": ("which AgentTool cannot resume",),
+    "google_adk.google.adk.flows.llm_flows.tools._rearranger": ("Dropping function calls",),
+}
+
+
+def _is_audible(record: logging.LogRecord) -> bool:
+    return not any(known in str(record.msg) for known in _NOISE[record.name])
+
+
+def _load_env_file() -> None:
+    """Reads the nearest .env, afresh each time. The environment wins over it."""
+    while _set_here:
+        os.environ.pop(_set_here.pop(), None)
+    if not (path := find_dotenv(usecwd=True)):
+        return
+    try:
+        data = Path(path).read_bytes()
+        text = data.decode(json.detect_encoding(data))
+    except (UnicodeError, OSError):
+        raise briefly(ModelError(f"Cannot read {path}. Save it as UTF-8 text.")) from None
+    for name, value in dotenv_values(stream=io.StringIO(text, newline=None)).items():
+        if value and name.startswith(_SETTINGS) and name not in os.environ:
+            os.environ[name] = value
+            _set_here.add(name)
+
+
+def chosen_model() -> BaseLlm:
+    """The model that ADK_LESSONS_MODEL names. A key alone never switches to a paid one."""
+    _load_env_file()
+    name = os.environ.get("ADK_LESSONS_MODEL", "").strip()
+    if name.lower() in ("", "offline"):
+        return OfflineModel()
+    from .hosted import hosted_model
+
+    return hosted_model(name)
+
+
+def quiet_known_noise() -> None:
+    for name in _NOISE:
+        logging.getLogger(name).addFilter(_is_audible)
+    warnings.filterwarnings("ignore", r"\[EXPERIMENTAL\]", UserWarning)
+
+
+def use_chosen_model() -> None:
+    """Makes the chosen model the default of every LlmAgent, and says which it is."""
+    quiet_known_noise()
+    LlmAgent.set_default_model(OfflineModel())  # A bad setting must not leave ADK's paid default.
+    model = chosen_model()
+    LlmAgent.set_default_model(model)
+    if isinstance(model, OfflineModel):
+        print("Model: the offline stand-in (no key, no network). Everything else is real ADK.")
+    else:
+        if "ADK_MAX_LLM_CALLS" not in os.environ:  # For plain Runners, where ADK allows 500.
+            os.environ["ADK_MAX_LLM_CALLS"] = str(MAX_MODEL_CALLS)
+            _set_here.add("ADK_MAX_LLM_CALLS")
+        print(f"Model: {model.model}, a real model. It may take other routes than the text says.")

@@ -1,0 +1,77 @@
+"""ADK's messages and values as readable text."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from google.genai import types
+from pydantic import BaseModel
+
+from ..steps import QUOTE_PREAMBLE
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, BaseModel):
+        return value.model_dump(exclude_none=True)
+    return f"[{len(value):,} bytes]" if isinstance(value, bytes) else str(value)
+
+
+_encode = json.JSONEncoder(ensure_ascii=False, default=_plain).encode
+
+
+def as_json(value: object) -> str:
+    try:
+        return _encode(value)
+    except (TypeError, ValueError):  # Keys that are not text, or a value that contains itself.
+        return repr(value)
+
+
+def unwrapped(value: Any) -> Any:
+    """A bare value, out of the one-key dict that ADK puts it in."""
+    if isinstance(value, dict) and len(value) == 1:
+        for key in ("result", "request", "output"):
+            if key in value:
+                return value[key]
+    return value
+
+
+def value_text(value: object) -> str:
+    value = unwrapped(value)
+    return value if isinstance(value, str) else as_json(value)
+
+
+def pairs_text(pairs: Mapping[str, object] | None) -> str:
+    return ", ".join(f"{name}={as_json(value)}" for name, value in (pairs or {}).items())
+
+
+def part_text(part: types.Part | types.FunctionResponsePart) -> str:
+    """A part's words, or a short placeholder for what is not words."""
+    if media := part.inline_data or part.file_data:
+        name = f" {media.display_name}" if media.display_name else ""
+        return f"[{media.mime_type or 'file'}{name}]"
+    if isinstance(part, types.FunctionResponsePart):
+        return ""
+    if part.executable_code:
+        return f"[code] {part.executable_code.code}"
+    if part.code_execution_result:
+        return f"[code result] {part.code_execution_result.output}"
+    return part.text or ""
+
+
+def response_text(response: types.FunctionResponse) -> str:
+    return " ".join([value_text(response.response), *map(part_text, response.parts or ())])
+
+
+def is_quoted(content: types.Content) -> bool:
+    """Whether this is another agent's event, which ADK passes on in the user's role."""
+    parts = content.parts or []
+    return len(parts) > 1 and (parts[0].text or "").startswith(QUOTE_PREAMBLE)
+
+
+def instruction_text(config: types.GenerateContentConfig) -> str:
+    instruction = config.system_instruction
+    pieces = instruction.parts if isinstance(instruction, types.Content) else instruction
+    return "\n".join(
+        part_text(piece) if isinstance(piece, types.Part) else str(piece or "")
+        for piece in (pieces if isinstance(pieces, list) else [pieces])
+    )

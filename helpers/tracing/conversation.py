@@ -1,0 +1,127 @@
+"""Conversation: a Runner, a session and a live diagram."""
+
+import asyncio
+from contextlib import aclosing
+from typing import Any
+
+from google.adk.agents import Context, RunConfig
+from google.adk.agents.invocation_context import LlmCallsLimitExceededError
+from google.adk.apps import App
+from google.adk.events import Event
+from google.adk.models import LlmRequest
+from google.adk.plugins import BasePlugin
+from google.adk.runners import InMemoryRunner
+from google.adk.sessions import Session
+from google.adk.workflow import BaseNode
+from google.genai import types
+
+from ..diagrams.live import ticking
+from ..errors import briefly, unwrap_plugin_error
+from .plugin import TracePlugin
+from .trace import Trace
+from .translator import CONFIRMATION
+
+MAX_MODEL_CALLS = 25  # In one turn.
+
+
+class _Budget(BasePlugin):
+    """Limits a whole turn. ADK's own limit counts from zero again inside each AgentTool."""
+
+    def __init__(self, limit: int) -> None:
+        super().__init__("conversation_budget")
+        self.limit, self.used = limit, 0
+
+    async def before_model_callback(
+        self, *, callback_context: Context, llm_request: LlmRequest
+    ) -> None:
+        self.used += 1
+        if 0 < self.limit < self.used:
+            raise LlmCallsLimitExceededError(
+                f"Stopped after {self.limit} model calls in one turn. Look for a loop, or pass "
+                "run_config=RunConfig(max_llm_calls=...) to allow more."
+            )
+
+
+class Conversation:
+    """A chat with an agent, a Workflow or an App. In a notebook, each turn draws itself."""
+
+    def __init__(self, root_agent: BaseNode | App, *, run_config: RunConfig | None = None) -> None:
+        if not isinstance(root_agent, BaseNode | App):
+            hint = " Did you forget to call it, with ()?" if callable(root_agent) else ""
+            hint = " Does your function return the agent?" if root_agent is None else hint
+            got = type(root_agent).__name__
+            message = f"Conversation needs an agent, a Workflow or an App, not a {got}.{hint}"
+            raise briefly(TypeError(message))
+        config = run_config or RunConfig()
+        if "max_llm_calls" not in config.model_fields_set:
+            config = config.model_copy(update={"max_llm_calls": MAX_MODEL_CALLS})
+        self.plugin = TracePlugin("conversation_trace")
+        self._config, self._budget = config, _Budget(config.max_llm_calls)
+        app = root_agent if isinstance(root_agent, App) else App(name="chat", root_agent=root_agent)
+        self.app = app
+        plugins = [self.plugin, *app.plugins, self._budget]
+        self._runner = InMemoryRunner(app=app.model_copy(update={"plugins": plugins}))
+        self._session = Session(id="", app_name=app.name, user_id="user")
+        self._one_at_a_time = asyncio.Lock()
+
+    @property
+    def trace(self) -> Trace:
+        return self.plugin.trace
+
+    @property
+    def events(self) -> list[Event]:
+        """What ADK has stored in the session."""
+        return self._session.events
+
+    @property
+    def state(self) -> dict[str, Any]:
+        return self._session.state
+
+    async def say(self, message: str | types.Content, *, draw: bool = True) -> None:
+        """Sends one message. A failed run is drawn, then raises; the chat can go on."""
+        if not isinstance(message, str | types.Content):
+            raise briefly(TypeError(f"A message must be text, not a {type(message).__name__}."))
+        if not (message.strip() if isinstance(message, str) else message.parts):
+            raise briefly(ValueError('The message is empty. Try: await chat.say("Hello")'))
+        if isinstance(message, str):
+            message = types.Content(role="user", parts=[types.Part(text=message)])
+        async with self._one_at_a_time:
+            with self.plugin.live() if draw else ticking():
+                await self._run(message)
+
+    async def confirm(self, approved: bool = True, *, draw: bool = True) -> None:
+        """Answers the confirmations that the run has paused for."""
+        answered = {r.id for event in self.events for r in event.get_function_responses()}
+        calls = [call for event in self.events for call in event.get_function_calls()]
+        answers = [
+            types.FunctionResponse(id=call.id, name=call.name, response={"confirmed": approved})
+            for call in calls
+            if call.name == CONFIRMATION and call.id not in answered
+        ]
+        if not answers:
+            raise briefly(ValueError("Nothing is waiting for confirmation. Use say() instead."))
+        parts = [types.Part(function_response=answer) for answer in answers]
+        await self.say(types.Content(role="user", parts=parts), draw=draw)
+
+    async def _run(self, message: types.Content) -> None:
+        sessions = self._runner.session_service
+        owner: dict[str, Any] = {"app_name": self._runner.app_name, "user_id": "user"}
+        if not self._session.id:
+            self._session = await sessions.create_session(**owner)
+        self._budget.used, session_id = 0, self._session.id
+        events = self._runner.run_async(
+            user_id="user", session_id=session_id, new_message=message, run_config=self._config
+        )
+        try:
+            async with aclosing(events):
+                async for _ in events:
+                    pass
+        except BaseException as error:
+            self.plugin.stopped(self._session, error)
+            what = "The run failed" if isinstance(error, Exception) else "The run was interrupted"
+            advice = f"{what}. The steps so far are kept in .trace, and the chat can go on."
+            cause = unwrap_plugin_error(error)
+            raise briefly(cause, advice) from cause.__cause__
+        finally:
+            stored = await sessions.get_session(**owner, session_id=session_id)
+            self._session = stored or self._session

@@ -1,0 +1,136 @@
+"""Trace: one conversation's steps and model calls, and how it shows itself."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from itertools import groupby
+from pathlib import Path
+
+from ..diagrams import sequence
+from ..diagrams.render import Diagram, to_svg
+from ..steps import USER, ModelCall, Step, counted, size_text
+
+MERMAID_LIMIT = 50_000  # Characters. Mermaid's default settings refuse a longer text.
+_SHORTEST_STEP = 12  # Characters of Mermaid text.
+
+
+@dataclass(repr=False)
+class Trace:
+    steps: list[Step] = field(default_factory=list)
+    next_agents: dict[int, str] = field(default_factory=dict)  # By the turn that has ended.
+    notes: list[str] = field(default_factory=list)  # What a reader must know; drawn on top.
+    from_file: bool = False
+    first_agent: str = ""  # Of the whole conversation, when this is a part of it.
+
+    @property
+    def model_calls(self) -> list[ModelCall]:
+        """The recorded requests. They are all that were made only if `complete`."""
+        return [step.model_call for step in self.steps if step.model_call]
+
+    @property
+    def complete(self) -> bool:
+        return not self.from_file and not self.of_kind("not_recorded")
+
+    @property
+    def chars(self) -> int | None:
+        """Characters sent to models in all, or None if some requests were not recorded."""
+        return sum(call.chars for call in self.model_calls) if self.complete else None
+
+    @property
+    def cost(self) -> str:
+        calls, chars = self.model_calls, self.chars
+        if chars is None:
+            known = f"{len(calls)} recorded, others " if calls else ""
+            return f"model calls: {known}not recorded"
+        reported = [call.tokens for call in calls if call.tokens is not None]
+        tokens = sum(reported) if calls and len(reported) == len(calls) else None
+        return f"{counted(len(calls), 'model call')}, {size_text(chars, tokens)}"
+
+    @property
+    def last_turn(self) -> int:
+        return self.steps[-1].turn if self.steps else 0
+
+    @property
+    def next_agent(self) -> str | None:
+        """Who takes the next message, or None if that is not known."""
+        return self.next_agents.get(self.last_turn) or None
+
+    @property
+    def speaker(self) -> str | None:
+        """Who gave the last reply of the last turn, or None if nobody replied."""
+        replies = [step for step in self.of_kind("reply") if step.turn == self.last_turn]
+        return replies[-1].sender if replies else None
+
+    def of_kind(self, *kinds: str) -> list[Step]:
+        return [step for step in self.steps if step.kind in kinds]
+
+    def sent_to(self, agent: str, index: int = -1) -> ModelCall:
+        """An agent's last request (or, with 0, its first). It is empty if nothing was sent."""
+        calls = [call for call in self.model_calls if call.agent == agent]
+        if not calls and not self.complete:
+            raise LookupError(
+                f"What {agent} was sent is not recorded. Trace a live run with TracePlugin."
+            )
+        return calls[index] if calls else ModelCall(agent)
+
+    def turns(self, first: int, last: int | None = None) -> Trace:
+        """One turn, or the turns from `first` to `last`. They count from 1."""
+        last = first if last is None else last
+        if not 1 <= first <= min(last, self.last_turn):
+            asked = f"turn {first}" if first == last else f"turns {first} to {last}"
+            has = f"turns 1 to {self.last_turn}" if self.steps else "no turns yet"
+            raise ValueError(f"Cannot show {asked}: this trace has {has}.")
+        steps = [step for step in self.steps if first <= step.turn <= last]
+        agents = (lane for lane in sequence.lanes_of([self.steps[0]]) if lane != USER)
+        first_agent = self.first_agent or next(agents, "")
+        return Trace(steps, dict(self.next_agents), list(self.notes), self.from_file, first_agent)
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
+
+    def to_mermaid(self, max_chars: int | None = MERMAID_LIMIT) -> str:
+        """The diagram. If it would pass `max_chars`, it keeps the latest steps and says so."""
+        total = len(self.steps)
+        kept = total if max_chars is None else min(total, max_chars // _SHORTEST_STEP)
+        while True:
+            steps, notes = self.steps[total - kept :], self.notes
+            if kept < total:
+                cut = f"Too big to draw: the first {total - kept:,} of {total:,} steps are cut."
+                notes = [*notes, f"{cut}\nChoose turns with trace.turns(first, last) or --turns."]
+            lanes = sequence.lanes_of(steps)
+            if self.first_agent:  # An idle parent keeps its lane, to show that it is idle.
+                lanes = list(dict.fromkeys([USER, self.first_agent, *lanes]))
+            footers = self._footers(steps[0].turn) if steps else {}
+            text = sequence.draw(steps, lanes, footers, notes if total else ["No steps yet."])
+            if max_chars is None or len(text) <= max_chars or not kept:
+                return text
+            kept = int(kept * 0.9 * max_chars / len(text))
+
+    def save(self, path: str | Path) -> None:
+        """Writes the diagram as .svg, .mmd or .md."""
+        path, mermaid = Path(path), self.to_mermaid()
+        suffix = path.suffix.lower()
+        if suffix not in (".svg", ".mmd", ".md"):
+            raise ValueError(f"Cannot save {path}: end the name with .svg, .mmd or .md.")
+        text = to_svg(mermaid) if suffix == ".svg" else mermaid
+        if text is None:
+            raise ValueError(f"Cannot save {path}: SVG needs mmdr. Install it, or save as .mmd.")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        text = f"```mermaid\n{text}```\n" if suffix == ".md" else text
+        path.write_text(text, encoding="utf-8", newline="\n")
+
+    def _footers(self, first_turn: int) -> dict[int, str]:
+        footers = {}
+        for turn, steps in groupby(self.steps, lambda step: step.turn):
+            if turn >= first_turn and turn in self.next_agents:
+                cost = "" if self.from_file else f"{Trace(list(steps)).cost}\n"
+                unknown = "not recorded" if self.from_file else "not known"
+                footers[turn] = f"{cost}next turn: {self.next_agents[turn] or unknown}"
+        return footers
+
+    def __repr__(self) -> str:
+        return f"<Trace: {counted(len(self.steps), 'step')}, {self.cost}>"
+
+    def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
+        return {**Diagram(self.to_mermaid())._repr_mimebundle_(), "text/plain": repr(self)}

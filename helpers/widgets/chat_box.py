@@ -1,0 +1,83 @@
+"""playground: a chat box beside the diagram of its conversation."""
+
+import asyncio
+from collections.abc import Callable
+from typing import Any
+
+import ipywidgets as w
+
+from ..diagrams.live import throttled
+from ..diagrams.markup import BAD, callout
+from ..errors import describe
+from ..tracing.conversation import Conversation
+from ..tracing.trace import Trace
+from .panel import Panel, picture, rendered
+
+MECHANISMS = ("sub_agents", "AgentTool", "single_turn", "task")
+
+
+class _Playground:
+    def __init__(self, make_team: Callable[[str], Any]) -> None:
+        self.make_team = make_team
+        self.chat: Conversation | None = None
+        self.running: asyncio.Task[None] | None = None
+        self.mechanism = w.ToggleButtons(options=MECHANISMS)
+        self.text = w.Text(placeholder="Type a message", layout={"flex": "1"})
+        self.send = w.Button(description="Send", button_style="primary")
+        reset = w.Button(description="Reset")
+        self.problem, self.status, self.diagram = w.HTML(), w.HTML(), w.HTML()
+        controls = w.HBox([self.text, self.send, reset])
+        self.box = w.VBox([self.mechanism, controls, self.problem, self.status, self.diagram])
+        self.mechanism.observe(self.reset, "value")
+        reset.on_click(self.reset)
+        self.send.on_click(self.submit)
+        self.text.on_msg(self.submit)  # The one message that a Text sends is for Enter.
+        self.reset()
+
+    def reset(self, _: object = None) -> None:
+        if self.running:
+            self.running.get_loop().call_soon_threadsafe(self.running.cancel)
+        self.chat, self.running, self.problem.value = None, None, ""
+        try:
+            self.chat = Conversation(self.make_team(self.mechanism.value))
+        except Exception as error:
+            self.problem.value = callout(
+                f"The team could not be built. {describe(error)}", BAD
+            ).html
+        self.redraw()
+
+    def submit(self, *_: object) -> None:
+        message = self.text.value
+        if self.chat and message.strip() and not self.running:
+            # Emptied at once, so the second half of a double click has nothing to send.
+            self.text.value = self.problem.value = ""
+            self.running = asyncio.ensure_future(self.say(self.chat, message))
+            self.send.disabled = True
+
+    async def say(self, chat: Conversation, message: str) -> None:
+        problem = ""
+        try:
+            with throttled(self.redraw, chat.plugin.watchers):
+                await chat.say(message, draw=False)
+        except Exception as error:
+            problem = callout(describe(error), BAD).html
+        if chat is self.chat:  # Not reset meanwhile.
+            self.running, self.problem.value = None, problem
+            self.redraw()
+
+    def redraw(self) -> int:
+        trace = self.chat.trace if self.chat else Trace()
+        lines = [f"Messages: {trace.last_turn}. Cost so far: {trace.cost}."]
+        replies = (step for step in trace.of_kind("reply") if step.turn == trace.last_turn)
+        lines += [f"{step.sender}: {step.text}" for step in replies]
+        self.status.value = rendered(lambda: callout("\n".join(lines)).html)
+        self.diagram.value = rendered(
+            lambda: picture(trace.to_mermaid(), 520) if trace.steps else ""
+        )
+        self.send.disabled = self.chat is None or self.running is not None
+        return len(trace.steps)
+
+
+def playground(make_team: Callable[[str], Any]) -> Panel:
+    """A chat box. `make_team` gets the chosen mechanism's name and returns the root agent."""
+    return Panel(_Playground(make_team).box, "[Playground: run this cell to use it.]")

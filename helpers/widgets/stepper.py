@@ -1,0 +1,111 @@
+"""step_through: the diagram up to a step, beside what the active agent was sent at that moment."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+
+import ipywidgets as w
+
+from ..diagrams import sequence
+from ..diagrams.kinds import style_of
+from ..diagrams.markup import BAD, callout, escaped
+from ..diagrams.request_view import request_html
+from ..errors import briefly
+from ..steps import USER, Entry, ModelCall, Step
+from ..tracing.trace import Trace
+from .panel import Panel, picture, rendered
+
+_STEPS_DRAWN = 60  # The box shows only the end of the diagram, and a longer one makes play lag.
+
+
+def request_at(steps: Sequence[Step], index: int) -> tuple[str, int | None]:
+    """The active agent, and the index of the model call that shows what it knows.
+
+    What arrives at an agent shows in its next request; what it does came from its last one.
+    """
+    step = steps[index]
+    arrives = style_of(step).hands_over or style_of(step).returns
+    agent = step.receiver if arrives else step.sender
+    for other in range(index, len(steps)) if arrives else range(index, -1, -1):
+        candidate = steps[other]
+        if candidate.turn != step.turn:
+            break
+        is_parallel = any(
+            mine[0] == theirs[0] and mine != theirs
+            for mine, theirs in zip(step.thread, candidate.thread, strict=False)
+        )
+        if candidate.model_call and candidate.sender == agent and not is_parallel:
+            return agent, other
+    return agent, None
+
+
+def _new_entries(call: ModelCall, earlier: Sequence[Step]) -> list[Entry]:
+    before = Trace(list(earlier)).model_calls
+    last = next((each for each in reversed(before) if each.agent == call.agent), None)
+    known = set(last.history) if last else set()
+    return [entry for entry in call.history if entry not in known]
+
+
+def _knowledge(trace: Trace, index: int) -> str:
+    steps = trace.steps
+    agent, found = request_at(steps, index)
+    call = None if found is None else steps[found].model_call
+    if found is None or call is None:
+        if agent != USER and not trace.complete:
+            return callout(f"What {agent} was sent is not recorded.").html
+        return callout(f"No model call by {agent or 'any agent'} belongs to this step.").html
+    sent = call.text
+    said = [step.text for step in steps[:found] if step.kind == "message"]
+    # A message may travel inside JSON, where its quotes and newlines are escaped.
+    unseen = [
+        t for t in said if t not in sent and json.dumps(t, ensure_ascii=False)[1:-1] not in sent
+    ]
+    missing = "\n".join(["The user's messages that are not in it word for word:", *unseen])
+    return (
+        (callout(missing, BAD).html if unseen else "")
+        + request_html(call, _new_entries(call, steps[:found]))
+        + f"<small>The request of step {found + 1}. Green edges mark what is new in it.</small>"
+    )
+
+
+def _headline(steps: Sequence[Step], index: int) -> str:
+    step = steps[index]
+    action = f"{step.sender}: {step.kind.replace('_', ' ')}"
+    if verb := style_of(step).verb:
+        action = f"{step.sender} {verb} {step.receiver}"
+    return f"<b>Step {index + 1} of {len(steps)}</b> (turn {step.turn}): {escaped(action)}"
+
+
+def step_through(trace: Trace) -> Panel:
+    """Replays a trace with a slider and a play button."""
+    if not isinstance(trace, Trace) or not trace.steps:
+        raise briefly(ValueError("step_through needs a trace with steps: chat.trace, after say()."))
+    trace = replace(trace, steps=list(trace.steps))  # The conversation may go on.
+    steps, total = trace.steps, len(trace.steps)
+    lanes = sequence.lanes_of(steps)
+    position = w.IntSlider(1, min=1, max=total, readout=False, layout={"flex": "1"})
+    play = w.Play(1, min=1, max=total, interval=1500, show_repeat=False)
+    w.jslink((play, "value"), (position, "value"))
+    back, forward = (w.Button(description=d, layout={"width": "70px"}) for d in ("Back", "Next"))
+    headline = w.HTML()
+    # Many lanes in a narrow window push the request below the diagram, which stays readable.
+    left = w.HTML(layout={"flex": f"3 1 {max(440, 120 * len(lanes))}px", "min_width": "0"})
+    right = w.HTML(layout={"flex": "2 1 300px", "min_width": "0"})
+    panes = w.HBox([left, right], layout={"flex_flow": "row wrap"})
+
+    def update(_: object = None) -> None:
+        index = position.value - 1
+        shown = steps[max(0, index + 1 - _STEPS_DRAWN) : index + 1]
+        notes = [*trace.notes, *(["Earlier steps are cut."] if index >= _STEPS_DRAWN else [])]
+        headline.value = _headline(steps, index)
+        left.value = rendered(
+            lambda: picture(sequence.draw(shown, lanes, {}, notes, shown[-1]), 420)
+        )
+        right.value = rendered(lambda: _knowledge(trace, index))
+
+    back.on_click(lambda _: position.set_trait("value", position.value - 1))
+    forward.on_click(lambda _: position.set_trait("value", position.value + 1))
+    position.observe(update, "value")
+    update()
+    box = w.VBox([w.HBox([play, back, forward, position]), headline, panes])
+    return Panel(box, "[Step-through view: run this cell to use it.]")

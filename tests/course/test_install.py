@@ -1,0 +1,62 @@
+"""The documented installs, into new environments outside the checkout."""
+
+import os
+import shutil
+import subprocess
+import sys
+import venv
+import zipfile
+
+import pytest
+
+from helpers.course.copies import lessons
+from lab import Lab, chromium, outputs, run_all
+from teams import ROOT
+
+pytestmark = pytest.mark.skipif(
+    os.environ.get("CI") != "true", reason="Downloads packages and takes minutes; set CI=true."
+)
+
+
+def run(*command, cwd):
+    done = subprocess.run(command, cwd=cwd, capture_output=True, encoding="utf-8", errors="replace")
+    assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-3000:]
+    return done.stdout
+
+
+@pytest.fixture
+def programs(tmp_path):
+    venv.create(tmp_path / "env", with_pip=True)
+    yield tmp_path / "env" / ("Scripts" if os.name == "nt" else "bin")
+    shutil.rmtree(tmp_path / "env", ignore_errors=True)
+
+
+def assert_the_course_works(programs, home):
+    assert "Ready." in run(programs / "adk-lessons", "check", cwd=home)
+    with chromium() as browser:
+        lab = Lab(home, command=(programs / "adk-lessons", "start"))
+        try:
+            with lab.open(browser, lessons()[1].name) as page:
+                run_all(page)
+                assert "error" not in [output["output_type"] for output in outputs(page)]
+                assert page.get_by_text("Show a solution").count() == 2
+        finally:
+            lab.stop()
+    copies = sorted(lab.folder.glob("*.ipynb"))
+    assert [copy.name for copy in copies] == [lesson.name for lesson in lessons()]
+    run(programs / "jupyter", "execute", *copies, cwd=home)
+
+
+def test_from_a_folder_of_wheels_with_no_index(programs, tmp_path):
+    wheels = tmp_path / "wheels"
+    run(sys.executable, "-m", "pip", "wheel", "-r", "requirements.txt", "-w", wheels, cwd=ROOT)
+    with zipfile.ZipFile(next(wheels.glob("adk_delegation_lessons-*.whl"))) as wheel:
+        assert all(name.startswith(("helpers/", "adk_delegation")) for name in wheel.namelist())
+    offline = ["--isolated", "--no-index", "--find-links", wheels, "adk-delegation-lessons"]
+    run(programs / "python", "-m", "pip", "install", *offline, cwd=tmp_path)
+    assert_the_course_works(programs, tmp_path)
+
+
+def test_from_a_git_url(programs, tmp_path):
+    run(programs / "python", "-m", "pip", "install", f"git+{ROOT.as_uri()}", cwd=tmp_path)
+    assert_the_course_works(programs, tmp_path)

@@ -1,0 +1,161 @@
+"""The two shapes, and text that stays text."""
+
+import re
+import sys
+from xml.etree import ElementTree
+
+import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+
+from helpers import Conversation, Trace, chart, table
+from helpers.diagrams.kinds import KINDS
+from helpers.diagrams.mermaid_text import escape, printable, shorten
+from helpers.diagrams.render import to_svg
+from helpers.steps import Entry, ModelCall, Step
+from teams import AWKWARD, ROOT, agent, ask, assert_valid, attach, transfer
+
+texts = st.lists(st.sampled_from(AWKWARD) | st.text(max_size=4), max_size=4).map("".join)
+quick = settings(max_examples=150, deadline=None, derandomize=True, database=None)
+
+
+def drawn_text(mermaid):
+    """What a reader sees in the SVG, less the spaces."""
+    nodes = ElementTree.fromstring(to_svg(mermaid)).iter("{http://www.w3.org/2000/svg}text")
+    return squeezed("".join("".join(node.itertext()) for node in nodes))
+
+
+def squeezed(text):
+    return "".join(printable(text).replace("\u200b", "").replace("\ufeff", "").split())
+
+
+@pytest.mark.parametrize(
+    ("how", "first", "shape"),
+    [
+        (
+            "sub_agents",
+            transfer("child"),
+            "p0->>p1, activate p1, p1->>p1, p1-)p2, deactivate p1, activate p2, p2->>p2, "
+            "p2->>p0, deactivate p2",
+        ),
+        (
+            "AgentTool",
+            ask("child"),
+            "p0->>p1, activate p1, p1->>p1, p1->>p2, activate p2, p2->>p2, p2-->>p1, "
+            "deactivate p2, p1->>p1, p1->>p0, deactivate p1",
+        ),
+    ],
+)
+async def test_the_two_shapes(how, first, shape):
+    chat = Conversation(agent("parent", first, "done", **attach(how, agent("child", "ok"))))
+    await chat.say("hi")
+    lines = [line.strip() for line in chat.trace.to_mermaid().splitlines()]
+    moves = [
+        line.split(":")[0] for line in lines if line.startswith(("p0", "p1", "p2", "activ", "deac"))
+    ]
+    assert ", ".join(moves) == shape
+    assert lines[-1].endswith(f"next turn: {chat.trace.next_agent}")
+
+
+@quick
+@given(texts)
+@example("C#; 50% <b>")
+def test_any_text_is_drawn_as_typed(text):
+    label = escape(text)
+    mermaid = f"sequenceDiagram\na->>b: {label}\nNote over a: {label}\n"
+    assert squeezed(text) * 2 in drawn_text(mermaid)
+
+
+@quick
+@given(texts, st.sampled_from(["message", "reply", "tool_call", "error", "delegate", "state"]))
+def test_text_cannot_add_to_a_diagram(text, kind):
+    def lines(text):
+        return Trace([Step(kind, "a", "b", text)]).to_mermaid().splitlines()
+
+    assert len(lines(text)) == len(lines("plain"))
+    assert_valid("\n".join(lines(text)))
+
+
+@quick
+@given(st.text(max_size=300))
+def test_shortening_keeps_the_start_and_marks_the_cut(text):
+    short = shorten(text, 20, 3)
+    assert short.count("\n") < 3
+    kept = squeezed(short.removesuffix("…"))
+    assert squeezed(text).startswith(kept)
+    assert short.endswith("…") or kept == squeezed(text)
+
+
+def test_a_name_is_not_split_to_fit():
+    assert shorten("the booking_reference is", 12, 4) == "the\nbooking_reference\nis"
+
+
+async def test_any_legal_name_has_its_own_lane():
+    names = ["end", "天気", "検索", "loop", "p0", "Note", "User"]
+    children = [agent(name, "ok") for name in names]
+    chat = Conversation(
+        agent("par", [ask(n) for n in names], "x" * 999, **attach("AgentTool", *children))
+    )
+    await chat.say("hi")
+    mermaid = chat.trace.to_mermaid()
+    assert mermaid.count("\tparticipant ") == len(names) + 2
+    assert all(name in drawn_text(mermaid) for name in names)
+    assert chat.trace.steps[-1].text == "x" * 999 and "x" * 99 not in mermaid
+
+
+def long_trace(turns):
+    pair = [("message", "user", "a"), ("reply", "a", "user")]
+    return Trace([Step(*step, f"in turn {n}", n) for n in range(1, turns + 1) for step in pair])
+
+
+def test_a_diagram_too_big_for_mermaid_is_cut_with_a_note():
+    trace = long_trace(5000)
+    mermaid = trace.to_mermaid()
+    assert 30_000 < len(mermaid) <= 50_000
+    assert "Too big to draw" in mermaid and "in turn 5000" in mermaid
+    assert_valid(mermaid)
+    assert trace.to_mermaid(max_chars=None).count("in turn") == 10_000
+    assert trace.turns(7, 8).to_mermaid().count("in turn") == 4
+
+
+@pytest.mark.parametrize("turns", [(0,), (3,), (2, 1)])
+def test_turns_that_do_not_exist(turns):
+    with pytest.raises(ValueError, match="has turns 1 to 2"):
+        long_trace(2).turns(*turns)
+
+
+def test_a_slice_shares_nothing_that_can_change():
+    trace = long_trace(2)
+    part = trace.turns(1)
+    part.note("mine")
+    trace.next_agents[1] = "a"
+    assert (trace.notes, part.next_agents) == ([], {})
+
+
+def test_the_docs_list_every_kind_of_step():
+    page = (ROOT / "docs" / "helpers.md").read_text(encoding="utf-8")
+    rows = page.partition("| `Step.kind`")[2].partition("\n\n")[0].splitlines()[2:]
+    assert {kind for row in rows for kind in re.findall(r"`(\w+)`", row.split("|")[1])} == set(
+        KINDS
+    )
+
+
+def test_the_svg_is_repeatable_and_on_white():
+    svg = to_svg(long_trace(1).to_mermaid())
+    assert svg == to_svg(long_trace(1).to_mermaid())
+    assert ElementTree.fromstring(svg)[0].get("fill") == "white"
+    assert_valid(Trace().to_mermaid())
+
+
+def test_without_mmdr_there_is_still_mermaid_text(monkeypatch, tmp_path):
+    monkeypatch.setitem(sys.modules, "mmdr", None)
+    assert set(long_trace(1)._repr_mimebundle_()) == {"text/vnd.mermaid", "text/plain"}
+    with pytest.raises(ValueError, match="needs mmdr"):
+        long_trace(1).save(tmp_path / "a.svg")
+
+
+def test_text_stays_text_in_html():
+    text = '<img src=x onerror="a()">'
+    call = ModelCall(text, text, (text,), Entry("user", text * 20, None, 9))
+    for view in (call, chart({text: call}), chart({text: 1}, text), table({text: {text: text}})):
+        assert "<img" not in view._repr_html_() and "&lt;img" in view._repr_html_()

@@ -1,0 +1,167 @@
+"""The lessons, beyond what nbval compares."""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+
+import nbformat
+import pytest
+from google.adk.agents import LlmAgent
+from google.adk.tools import AgentTool, ToolContext
+from google.genai import types
+
+import checks
+import travel
+from helpers.course.copies import LESSONS, lessons
+from lesson_runs import OTHER_WAY, exercise_in, printed, read
+from regenerate import IMAGES, execute
+from servers import KEY, model_server
+from teams import ROOT
+
+each_lesson = pytest.mark.parametrize("path", lessons(), ids=lambda path: path.stem)
+
+
+@each_lesson
+def test_starters_fail_solutions_pass_and_every_cell_runs_twice(path):
+    notebook, cells, starters, solutions = read(path), [], [], []
+    for cell in notebook.cells:
+        if cell.cell_type == "code":
+            cells += [nbformat.v4.new_code_cell(cell.source) for _ in range(2)]
+        if exercise := exercise_in(cell):
+            source = (LESSONS / "solutions" / f"{exercise[1]}.py").read_text(encoding="utf-8")
+            starters += cells[-2:]
+            solutions += [nbformat.v4.new_code_cell(source + exercise[0]) for _ in range(2)]
+            cells += solutions[-2:]
+    notebook.cells = cells
+    execute(notebook)
+    assert starters and all("✗ Not yet." in printed(cell) for cell in starters)
+    assert all("✓ Passed." in printed(cell) for cell in solutions), printed(*solutions)
+    assert OTHER_WAY not in printed(*cells)
+    assert not [o for cell in cells for o in cell.outputs if o.get("name") == "stderr"]
+
+
+def test_every_exercise_has_one_solution():
+    found = (exercise_in(cell) for path in lessons() for cell in read(path).cells)
+    used = sorted(exercise[1] for exercise in found if exercise)
+    assert used == sorted(checks._JUDGES)
+    assert used == sorted(path.stem for path in (LESSONS / "solutions").glob("*.py"))
+
+
+def test_the_prose_follows_from_the_revealed_answers():
+    """The text after each prediction assumes these; regenerating must not change them unseen."""
+    revealed = [re.findall(r"The trace says: (.*)\.", printed(*read(p).cells)) for p in lessons()]
+    assert revealed == [
+        ["under 1%"],
+        ["transport", "transport", "desk"],
+        ["desk", "no"],
+        ["no"],
+        ["neither", "sub-agents"],
+        ["hotels", "no"],
+        [],
+        ["neither"],
+    ]
+
+
+@each_lesson
+def test_saved_lesson(path):
+    notebook, text = read(path), path.read_text(encoding="utf-8")
+    code = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    # nbval skips the comparison for a cell that was not run, or that is marked.
+    assert [cell.execution_count for cell in code] == list(range(1, len(code) + 1))
+    assert not re.search(r'nbval|sys\.path|pip install|"stderr"|widget-view', text, re.I)
+    assert OTHER_WAY not in text
+    for data in (output.get("data", {}) for cell in code for output in cell.outputs):
+        assert ("text/vnd.mermaid" in data) == ("image/svg+xml" in data)
+    for cell in notebook.cells:
+        for link in re.findall(r"\]\(([\w/]+\.\w+)\)", cell.source):
+            assert (LESSONS / link).exists()
+        for tag in (t for t in cell.metadata.get("tags", ()) if t.startswith("readme-")):
+            image = IMAGES / f"{tag.removeprefix('readme-')}.svg"
+            assert image.read_text(encoding="utf-8") == cell.outputs[-1].data["image/svg+xml"]
+
+
+def test_nbval_fails_when_a_diagram_changes(tmp_path):
+    notebook = read(lessons()[1])
+    last = next(i for i, cell in enumerate(notebook.cells) if "chat.say" in cell.source)
+    notebook.cells = notebook.cells[: last + 1]
+    # The same length, so that the Mermaid text is the only output that differs.
+    notebook.cells[last].source = notebook.cells[last].source.replace("Find me", "FIND ME")
+    nbformat.write(notebook, tmp_path / "changed.ipynb")
+    (tmp_path / "tests").mkdir()
+    for name in ("pyproject.toml", "conftest.py", "tests/nbval.cfg"):
+        shutil.copy(ROOT / name, tmp_path / name)
+    for name in ("travel.py", "checks.py"):
+        shutil.copy(LESSONS / name, tmp_path)
+    command = [sys.executable, "-m", "pytest", "changed.ipynb"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, encoding="utf-8")
+    assert "1 failed, 3 passed" in done.stdout and "mismatch 'text/vnd.mermaid'" in done.stdout
+
+
+def run_on(protocol, path, monkeypatch, **options):
+    notebook = read(path)
+    with model_server(protocol, monkeypatch, **options) as server:
+        execute(notebook)
+    assert server.seen and KEY not in json.dumps(notebook)
+    return printed(*notebook.cells)
+
+
+@pytest.mark.parametrize(("protocol", "lesson"), [("gemini", 2), ("openai", 3)])
+def test_a_whole_lesson_through_a_real_client(protocol, lesson, monkeypatch):
+    output = run_on(protocol, lessons()[lesson - 1], monkeypatch)
+    assert "a real model" in output and "42 tokens" in output and OTHER_WAY not in output
+
+
+@each_lesson
+def test_a_model_that_never_delegates_raises_nothing(path, monkeypatch):
+    output = run_on(
+        "gemini", path, monkeypatch, model=lambda _: [types.Part(text="I know it all.")]
+    )
+    assert OTHER_WAY in output or "✗ Not yet." in output
+
+
+def specialist(name, description, *tools, **options):
+    return LlmAgent(name=name, description=description, tools=list(tools), **options)
+
+
+def book_room(city: travel.City, nights: int, tool_context: ToolContext):
+    """Book a room."""
+    tool_context.actions.transfer_to_agent = "front"
+    return travel.book_room(city, nights)
+
+
+@pytest.mark.parametrize("booking", ["task", "history", "hand back"])
+async def test_the_capstone_accepts_other_designs(booking, capsys):
+    options = {
+        "task": {"mode": "task"},
+        "history": {"mode": "single_turn", "include_contents": "default"},
+    }
+    tool = book_room if booking == "hand back" else travel.book_room
+
+    def design():
+        guide = specialist("guide", "Sights, weather.", travel.find_sights, travel.get_weather)
+        rail = specialist("rail", "Timetables.", travel.get_timetable)
+        rooms = specialist("rooms", "Books rooms.", tool, **options.get(booking, {}))
+        return LlmAgent(name="front", sub_agents=[guide, rooms], tools=[AgentTool(rail)])
+
+    await checks.check("trip_planner", design)
+    assert capsys.readouterr().out == "✓ Passed.\n"
+
+
+async def test_the_capstone_refuses_one_agent_with_every_tool(capsys):
+    await checks.check("trip_planner", lambda: LlmAgent(name="a", tools=travel.ALL_TOOLS))
+    assert "✗ Specialists: a was sent the tools of several" in capsys.readouterr().out
+
+
+def test_only_a_task_keeps_a_traveller_who_walks_away():
+    """What the capstone says that its playground will show."""
+    notebook = read(lessons()[7])
+    probe = """for how in ("sub_agents", "AgentTool", "single_turn", "task"):
+    chat = Conversation(planner_with_booking_as(how))
+    for message in ("Book a room in Osaka", "What is the weather in Kyoto?"):
+        await chat.say(message, draw=False)
+    print(chat.trace.speaker)"""
+    notebook.cells.append(nbformat.v4.new_code_cell(probe))
+    execute(notebook)
+    assert printed(notebook.cells[-1]).split() == ["destination"] * 3 + ["booking"]

@@ -1,0 +1,72 @@
+"""Imports run one way, the light parts stay light, and the public names are typed."""
+
+import ast
+import subprocess
+import sys
+from importlib.util import resolve_name
+
+import pytest
+
+import helpers
+from teams import ROOT
+
+# A part may import itself and those in later rows.
+LAYERS = [
+    {"cli"},
+    {"course"},
+    {"widgets", "exercises", "models"},
+    {"tracing"},
+    {"diagrams"},
+    {"steps", "errors"},
+    {"masking"},
+]
+LEVEL = {part: level for level, parts in enumerate(LAYERS) for part in parts}
+MODULES = sorted(set((ROOT / "helpers").rglob("*.py")) - set(ROOT.glob("helpers/**/__init__.py")))
+
+
+def imports_of(path):
+    package = ".".join(path.relative_to(ROOT).parent.parts)
+    for node in ast.walk(ast.parse(path.read_bytes())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            module = resolve_name("." * node.level + (node.module or ""), package)
+            yield from (f"{module}.{alias.name}" for alias in node.names)
+
+
+def test_imports_run_one_way():
+    pairs = {
+        (path.relative_to(ROOT / "helpers").parts[0].removesuffix(".py"), name.split(".")[1])
+        for path in MODULES
+        for name in imports_of(path)
+        if name.startswith("helpers.")
+    }
+    upwards = {(a, b) for a, b in pairs if a != b and LEVEL[a] >= LEVEL[b]}
+    assert upwards == {("steps", "diagrams")}  # Only when a ModelCall shows itself.
+
+
+DRAWING = [f"helpers.diagrams.{path.stem}" for path in MODULES if path.parent.name == "diagrams"]
+
+
+@pytest.mark.parametrize(
+    ("program", "needs_adk"),
+    [
+        ("import helpers.cli", False),
+        ("from helpers import predict; predict('Who?', ['a']).reveal('a')", False),
+        (f"import {', '.join(DRAWING)}; from helpers import Trace, Step, ModelCall", False),
+        ("from helpers import Conversation", True),
+    ],
+)
+def test_what_imports_adk(program, needs_adk):
+    probe = "import sys; print('google.adk' in sys.modules or 'google.genai' in sys.modules)"
+    printed = subprocess.check_output([sys.executable, "-c", f"{program}\n{probe}"], text=True)
+    assert printed.split()[-1] == str(needs_adk)
+
+
+def test_mypy_knows_the_public_names_and_no_others(tmp_path):
+    program = tmp_path / "program.py"
+    names = ", ".join([*helpers.__all__, "Converstaion"])
+    program.write_text(f"from helpers import {names}\n", encoding="utf-8")
+    command = [sys.executable, "-m", "mypy", str(program)]
+    report = subprocess.run(command, cwd=ROOT, capture_output=True, text=True).stdout
+    assert 'has no attribute "Converstaion"' in report and "Found 1 error" in report

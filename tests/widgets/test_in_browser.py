@@ -1,0 +1,148 @@
+"""Diagrams and widgets in real JupyterLab, in real Chromium, with no way out to the network."""
+
+import re
+
+from playwright.sync_api import expect
+
+from helpers.diagrams.mermaid_text import escape
+from lab import (
+    DIAGRAM,
+    command,
+    run_all,
+    svg_of,
+)
+from teams import AWKWARD
+
+TEAM = '''
+import asyncio
+from google.adk.agents import LlmAgent
+from google.adk.tools import AgentTool
+from helpers import *
+from helpers.steps import Step
+from travel import City, find_trains
+setup()
+
+async def slow_boat(city: City):
+    """Find a boat."""
+    await asyncio.sleep(60)
+
+def find_taxi():
+    """Find a taxi."""
+    raise ValueError("no <b>taxi</b>")
+
+def make_team(how):
+    if how == "task":
+        raise KeyError("no such team")
+    tools = [find_trains, slow_boat, find_taxi]
+    child = LlmAgent(name="transport", description="Trains, boats, taxis.", tools=tools)
+    attached = {"tools": [AgentTool(child)]} if how == "AgentTool" else {"sub_agents": [child]}
+    return LlmAgent(name="desk", **attached)
+'''
+
+
+def test_text_is_drawn_as_typed_and_a_huge_diagram_is_cut(lab, browser):
+    texts = [f"{a}{b}" for a in AWKWARD for b in ("", *AWKWARD[:8]) if (a + b).strip()]
+    lines = "".join(f"a->>b: {escape(text)}\n" for text in texts)
+    huge = 'Trace([Step("reply", "end", "user", f"C#; {n}") for n in range(9000)])'
+    name = lab.write("text.ipynb", TEAM, f"Diagram({'sequenceDiagram' + chr(10) + lines!r})", huge)
+    with lab.open(browser, name) as page:
+        run_all(page)
+        labels, cut = (svg_of(image.get_attribute("src")) for image in page.locator(DIAGRAM).all())
+        drawn = page.evaluate(
+            """svg => [...new DOMParser().parseFromString(svg, "image/svg+xml")
+                .querySelectorAll(".messageText")].map(node => node.textContent).join("")""",
+            labels,
+        )
+        assert re.sub(r"[\s\u200b]", "", drawn) == re.sub(r"\s", "", "".join(texts))
+        assert "Too big to draw" in cut
+
+
+def test_an_interrupted_cell_keeps_its_trace(lab, browser):
+    say = 'chat = Conversation(make_team("AgentTool"))\nawait chat.say("A boat to Kyoto")'
+    after = 'await chat.say("Hello", draw=False)\nprint([s.kind for s in chat.trace.steps][4:])'
+    with lab.open(browser, lab.write("interrupt.ipynb", TEAM, say, after)) as page:
+        command(page, "notebook:run-all-cells")
+        expect(page.locator(DIAGRAM)).to_have_attribute("src", re.compile("slow_boat"))
+        command(page, "notebook:interrupt-kernel")
+        expect(page.get_by_text("The run was interrupted")).to_be_visible()
+        expect(page.locator(DIAGRAM)).to_have_attribute("src", re.compile("Cancelled"))
+        page.locator(".jp-CodeCell .cm-content").nth(2).click()
+        page.keyboard.press("Control+Enter")
+        expect(page.get_by_text("['tool_call', 'error', 'no_result', 'message'")).to_be_visible()
+
+
+def test_predict(lab, browser):
+    ask = 'guess = predict("Who <i>now</i>?", ["desk", "transport"])'
+    run = 'chat = Conversation(make_team("sub_agents"))\nawait chat.say("A train to Kyoto")'
+    name = lab.write("predict.ipynb", TEAM, ask, f"{run}\nguess.reveal(chat.trace.speaker)")
+    with lab.open(browser, name) as page:
+        for _ in range(2):
+            command(page, "notebook:run-cell-and-select-next")
+        expect(page.locator(".widget-html", has_text="Who <i>now</i>?")).to_be_visible()
+        page.get_by_role("radio", name="desk").check()
+        expect(page.get_by_text("Noted.")).to_be_visible()
+        page.locator(".jp-CodeCell .cm-content").nth(2).click()
+        command(page, "notebook:run-cell")
+        expect(page.get_by_text("The trace says: transport. You predicted: desk.")).to_have_count(2)
+        page.get_by_role("radio", name="transport").check()
+        expect(page.get_by_text("You predicted it.")).to_be_visible()
+
+
+def test_step_through(lab, browser):
+    run = """chat = Conversation(make_team("AgentTool"))
+for message in ["I am <b>Ada</b>", "A train to Kyoto"]:
+    await chat.say(message, draw=False)
+step_through(chat.trace)"""
+    with lab.open(browser, lab.write("step.ipynb", TEAM, run), height=1600) as page:
+        run_all(page)
+        panel = page.locator(".jp-OutputArea-output > .widget-vbox")
+        expect(panel).to_contain_text("Step 1 of 13")
+        for _ in range(5):
+            panel.get_by_role("button", name="Next").click()
+        expect(panel).to_contain_text("Step 6 of 13 (turn 2): desk calls transport")
+        expect(panel).to_contain_text("Sent to transport")
+        expect(panel).to_contain_text(re.compile(r"word for word:\s*I am <b>Ada</b>"))
+        picture = svg_of(panel.locator("img").get_attribute("src"))
+        assert "CALL" in picture and "RESULT" not in picture
+        panel.get_by_role("button", name="Back").click()
+        expect(panel).to_contain_text("Sent to desk")
+        panel.locator(".noUi-handle").press("ArrowLeft")
+        expect(panel).to_contain_text("Step 4 of 13")
+        panel.locator(".widget-play button").first.click()
+        expect(panel).to_contain_text(re.compile("Step ([6-9]|1[0-3]) of 13"))
+
+
+def test_playground(lab, browser):
+    with lab.open(browser, lab.write("play.ipynb", TEAM, "playground(make_team)"), 1600) as page:
+        run_all(page)
+        panel = page.locator(".jp-OutputArea-output > .widget-vbox")
+        box, send = (
+            panel.get_by_placeholder("Type a message"),
+            panel.get_by_role("button", name="Send"),
+        )
+
+        def say(text, finish=send.click):
+            expect(send).to_be_enabled()
+            expect(box).to_have_value("")
+            box.fill(text)
+            finish()
+
+        say("A train to Kyoto <img src=x> C#; 50%", send.dblclick)
+        expect(panel).to_contain_text("Messages: 1. Cost so far: 3 model calls")
+        expect(panel).to_contain_text("transport: There are 3 trains")
+        assert "&lt;img" in svg_of(panel.locator("img").get_attribute("src"))
+        say("A taxi", lambda: box.press("Enter"))
+        expect(panel).to_contain_text("ValueError: no <b>taxi</b>")
+        expect(panel).to_contain_text("Messages: 2.")
+
+        say("A boat")
+        expect(panel).to_contain_text("Messages: 3. Cost so far: 5 model calls")  # Still running.
+        expect(send).to_be_disabled()
+        panel.get_by_role("button", name="Reset").click()
+        expect(panel).to_contain_text("Messages: 0.")
+
+        panel.get_by_role("button", name="AgentTool").click()
+        say("A train to Osaka")
+        expect(panel).to_contain_text("desk: There are 3 trains")
+        panel.get_by_role("button", name="task").click()
+        expect(panel).to_contain_text("could not be built. KeyError: 'no such team'")
