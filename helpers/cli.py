@@ -6,7 +6,7 @@ import re
 import sys
 from pathlib import Path
 
-from .course import copies, handouts, readiness
+from .course import copies, handouts, readiness, saving
 from .steps import counted
 from .tracing.saved import load_session
 
@@ -86,9 +86,10 @@ def _start(folder: Path, copy_only: bool, jupyter_options: list[str]) -> None:
 
         sys.stdout.flush()
         first = copies.lessons()[0].name
-        where = [f"--ServerApp.root_dir={folder}", f"--LabApp.default_url=/lab/tree/{first}"]
+        ours = [f"--ServerApp.root_dir={folder}", f"--LabApp.default_url=/lab/tree/{first}"]
+        ours.append(f"--ContentsManager.pre_save_hook={saving.__name__}.before_save")
         given = {option.partition("=")[0] for option in jupyter_options}
-        defaults = [each for each in where + _OFFLINE_LAB if each.partition("=")[0] not in given]
+        defaults = [each for each in ours + _OFFLINE_LAB if each.partition("=")[0] not in given]
         LabApp.launch_instance(defaults + jupyter_options)
 
 

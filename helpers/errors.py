@@ -1,10 +1,14 @@
 """Errors that a notebook shows in a few lines, not as hundreds of lines of ADK's frames."""
 
 import asyncio
+import difflib
+import inspect
+import re
 import traceback
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from .masking import key_hider
 
@@ -16,11 +20,55 @@ class ModelError(RuntimeError):
     """The chosen model cannot be used. The message gives the cause and the fix."""
 
 
+def nearest(word: object, known: Iterable[str]) -> str:
+    """A sentence that offers the known name which is nearest to a wrong one, or else lists them."""
+    names = list(known)
+    if close := difflib.get_close_matches(str(word), names, n=1):
+        return f"Did you mean {close[0]}?"
+    return f"There are: {', '.join(names)}." if names else ""
+
+
+def _uncalled(function: Any) -> str:
+    name = getattr(function, "__name__", "that")
+    return f"{name} is a function, not an agent. If it builds one, call it: {name}()."
+
+
+def _invalid_option(error: Any, problem: dict[str, Any]) -> str:
+    """One of Pydantic's complaints, with the option that it is about."""
+    option, owner = next(iter(problem["loc"]), ""), error.title
+    if problem["type"] == "extra_forbidden":
+        built = (frame.f_locals.get("self") for frame, _ in traceback.walk_tb(error.__traceback__))
+        model = next((type(each) for each in built if type(each).__name__ == owner), None)
+        return (
+            f"{owner} has no option {option}. {nearest(option, getattr(model, 'model_fields', ()))}"
+        )
+    if problem["type"] == "missing":
+        return f"{owner} needs the option {option}, as in {owner}({option}=...)."
+    if option == "sub_agents" and inspect.isfunction(problem["input"]):
+        return f"In sub_agents, {_uncalled(problem['input'])}"
+    return f"{option}: {problem['msg']}" if option else str(problem["msg"])
+
+
+def _advice(error: BaseException) -> str:
+    """The fix for a slip whose own message points away from it."""
+    if isinstance(error, AttributeError) and inspect.isfunction(error.obj):
+        return f"{_uncalled(error.obj)} AgentTool takes an agent; a tool goes in an agent's tools."
+    wrong = re.match(r"(\w+)\S*\(\) got an unexpected keyword argument '(\w+)'$", str(error))
+    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+    if wrong and frames and callable(callee := frames[-1].f_globals.get(wrong[1])):
+        return nearest(wrong[2], inspect.signature(callee).parameters)
+    return ""
+
+
 def describe(error: BaseException) -> str:
     """An error in a line or two, for a hint or a widget."""
-    details = getattr(error, "errors", None)  # Pydantic buries the message in a long report.
-    message = "; ".join(item["msg"] for item in details()) if callable(details) else str(error)
-    return key_hider()(f"{type(error).__name__}: {message}")
+    message = str(error)
+    if type(error).__name__ == "ValidationError" and callable(
+        report := getattr(error, "errors", None)
+    ):
+        message = " ".join(dict.fromkeys(_invalid_option(error, problem) for problem in report()))
+    lines = [f"{type(error).__name__}: {message}", _advice(error)]
+    return key_hider()("\n".join(filter(None, lines)))
 
 
 def unwrap_plugin_error(error: BaseException) -> BaseException:
@@ -42,6 +90,8 @@ def _location(error: BaseException) -> list[str]:
 
 def briefly(error: E, advice: str = "") -> E:
     """The same error, with `advice` added, set to show only its last frame in IPython."""
+    if hasattr(error, "_render_traceback_") and not isinstance(error, Exception):
+        return error  # An interrupt passes through several of these on its way out.
     lines = _location(error)
     lines += [describe(error).removesuffix(": "), *filter(None, [advice])]
     with suppress(AttributeError):  # A frozen exception keeps its long form.

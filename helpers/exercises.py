@@ -8,13 +8,16 @@ from .diagrams.live import in_notebook, show
 from .diagrams.markup import BAD, GOOD, View, callout, code, details
 from .errors import ModelError, describe
 from .tracing.conversation import Conversation
+from .tracing.trace import Trace
 
 # Talks to the learner's team, and returns a hint if it misbehaves.
 Judge = Callable[[Conversation], Awaitable[str | None]]
+# The same, for a judge that holds several conversations, each with a newly built team.
+NewChat = Callable[[], Conversation]
+Examiner = Callable[[NewChat], Awaitable[str | None]]
 # For errors whose own words point away from the fix.
 _TIPS = {
     "should be invoked as sub-agents": "To put an agent in tools, wrap it: AgentTool(agent=...).",
-    "'function' object has no attribute": "AgentTool takes an agent. Give the function to one.",
     "'await'": "A plugin's callbacks must be written with async def.",
     "rerun_on_resume=False": "An agent that is transferred to needs that option to start a task.",
     "Context variable not found": "Nothing had written that key to the state by then.",
@@ -29,28 +32,56 @@ def expect(is_true: object, claim: str) -> View:
 
 
 async def run_check(judge: Judge, make_team: Callable[[], Any], solution: Path) -> None:
+    """Like `examine`, for a judge of one conversation."""
+    await examine(lambda new_chat: judge(new_chat()), make_team, solution)
+
+
+async def examine(examiner: Examiner, make_team: Callable[[], Any], solution: Path) -> None:
     """Draws the run and gives a verdict. A learner's mistake becomes a hint, never a traceback."""
-    chat = None
-    try:
+    chats: list[Conversation] = []
+
+    def new_chat() -> Conversation:
         if not callable(make_team):
             raise TypeError("give check the function itself, without () after its name.")
-        chat = Conversation(make_team())
-        hint = await judge(chat)
+        chats.append(Conversation(make_team()))
+        return chats[-1]
+
+    try:
+        hint = await examiner(new_chat)
+        hint = hint and (_swallowed_error(chats[-1].trace) or hint)
     except ModelError as error:
         hint = f"The model failed, so nothing was checked.\n{error}"
     except Exception as error:
-        stage = "The run stopped" if chat else "The team could not be built"
-        told = describe(error)
-        hint = "\n".join(
-            [f"{stage}. {told}", *(tip for sign, tip in _TIPS.items() if sign in told)]
-        )
+        hint = _stopped_by(error, chats[-1].trace if chats else None)
+    if chats and (trace := chats[-1 if hint else 0].trace).steps:
+        if hint and len(chats) > 1:
+            hint = f"The first conversation went well, but not the one drawn here. {hint}"
+        show(trace)
+    # Last, because Shift+Enter moves on to what follows the cell.
     verdict = callout(f"✗ Not yet. {hint}", BAD) if hint else callout("✓ Passed.", GOOD)
     if in_notebook():
         show(verdict)
     else:
         print(verdict)
-    if chat and chat.trace.steps:
-        show(chat.trace)
     if solution.is_file():
         hidden = details("Show a solution", code(solution.read_text(encoding="utf-8")))
         show(View(hidden, f"A solution is in solutions/{solution.name}."))
+
+
+def _swallowed_error(trace: Trace) -> str | None:
+    """A failure that ADK turned into text. It, and not what followed, is the cause to name."""
+    if not (errors := trace.of_kind("error")):
+        return None
+    first = errors[0]
+    hint = f"In turn {first.turn}, {first.sender} failed, and ADK went on without it: {first.text}"
+    is_the_model = first.text.startswith(ModelError.__name__)
+    return f"The model failed, so nothing was checked.\n{hint}" if is_the_model else hint
+
+
+def _stopped_by(error: Exception, trace: Trace | None) -> str:
+    stage, told = "The team could not be built.", describe(error)
+    if trace is not None:
+        failed = [step.sender for step in trace.of_kind("error")]
+        stage = "The run stopped."
+        told += f" (In turn {trace.last_turn}, at {failed[-1]}.)" if failed else ""
+    return "\n".join([f"{stage} {told}", *(tip for sign, tip in _TIPS.items() if sign in told)])

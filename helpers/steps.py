@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 USER = "user"
+STAND_IN = "offline stand-in"  # In each reply in which the offline model owns up to a limit.
 QUOTE_PREAMBLE = "For context:"  # How ADK begins another agent's event in a request.
 
 Kind = str  # The name of a row in diagrams/kinds.py.

@@ -1,21 +1,29 @@
-"""The exercises' checks. Each talks to your team, and judges what happened in the trace."""
+"""The exercises' checks. Each talks to your team, and judges what happened in the trace.
 
+A check steers the offline model to the tool that a message is for, so your wording does not matter.
+Many play a second conversation with other values, which a design must pass as well.
+"""
+
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from helpers import Conversation, Trace
-from helpers.errors import briefly
-from helpers.exercises import Judge, run_check
+from helpers.errors import briefly, nearest
+from helpers.exercises import Examiner, NewChat, examine
+from helpers.steps import STAND_IN
+from helpers.tracing.team import members, tools_of
 
-_JUDGES: dict[str, Judge] = {}
-_LAST_TRAIN = "Nozomi 111"  # Only the full timetable has it.
+Hint = str | None
+_JUDGES: dict[str, Examiner] = {}
+_LAST_TRAIN = "19:45"  # Only the full timetable has it.
 _TRAIN = "Find me a train to Kyoto."
-_TIMETABLE = "Show me the whole timetable for Kyoto."
+_NO_INSTRUCTIONS = f"(The {STAND_IN} does not follow instructions, so only the design counts.)"
 TRIP = [
     "What sights should I see in Kyoto?",
     "And the weather?",
-    _TIMETABLE,
+    "Show me the whole timetable for Kyoto.",
     "Book a room in Kyoto.",
     "Two nights.",
 ]
@@ -23,247 +31,476 @@ TRIP = [
 
 async def check(name: str, make_team: Callable[[], Any]) -> None:
     if name not in _JUDGES:
-        raise briefly(ValueError(f"No exercise is named {name!r}. Names: {', '.join(_JUDGES)}."))
-    await run_check(_JUDGES[name], make_team, Path(__file__).parent / "solutions" / f"{name}.py")
+        raise briefly(ValueError(f"No exercise is named {name!r}. {nearest(name, _JUDGES)}"))
+    await examine(_JUDGES[name], make_team, Path(__file__).parent / "solutions" / f"{name}.py")
 
 
-def _exercise(judge: Judge) -> Judge:
+def _exercise(judge: Examiner) -> Examiner:
     _JUDGES[judge.__name__] = judge
     return judge
 
 
-async def _talk(chat: Conversation, *messages: str) -> Trace:
-    for message in messages:
-        await chat.say(message, draw=False)
-    return chat.trace
+# Reading the team.
 
 
 def _root(chat: Conversation) -> str:
-    return str(chat.app.root_agent.name) if chat.app.root_agent else ""
+    return str(_team(chat)[0].name)
 
 
-def _caller_of(trace: Trace, tool: str) -> str | None:
+def _team(chat: Conversation) -> list[Any]:
+    return members(chat.app.root_agent) if chat.app.root_agent else []
+
+
+def _uses(tool: Any) -> tuple[str, ...]:
+    """The names that a tool's own code refers to."""
+    code = getattr(getattr(tool, "func", tool), "__code__", None)
+    return code.co_names if code else ()
+
+
+def _builds_an_agent(tool: Any) -> bool:
+    return bool({"LlmAgent", "Agent"} & set(_uses(tool)))
+
+
+def _forms_of(chat: Conversation, wanted: str) -> dict[str, list[str]]:
+    """The team's tools that are `wanted` or wrap it, each with the agents that have it."""
+    forms: dict[str, list[str]] = {}
+    for agent in _team(chat):
+        for name, tool in tools_of(agent).items():
+            if (wanted in name or wanted in _uses(tool)) and not _builds_an_agent(tool):
+                forms.setdefault(name, []).append(agent.name)
+    return forms
+
+
+def _note_takers(chat: Conversation) -> list[str]:
+    """The team's tools that use the state, other than by way of a travel tool."""
+    tools = {name: tool for agent in _team(chat) for name, tool in tools_of(agent).items()}
+    return [
+        name
+        for name, tool in tools.items()
+        if "state" in _uses(tool) and not any(n.startswith("find_") for n in (name, *_uses(tool)))
+    ]
+
+
+# Talking to it, and reading the trace.
+
+
+async def _say(chat: Conversation, message: str, *tools: str) -> Trace:
+    """Sends a message, steered to those of these tools that the team has. Returns its turn."""
+    targets = [next(iter(forms)) for tool in tools if (forms := _forms_of(chat, tool))]
+    await chat.say(message, draw=False, to=targets or None)
+    return chat.trace.turns(-1)
+
+
+def _caller_of(chat: Conversation, trace: Trace, tool: str) -> str | None:
     """The agent that got a result from this tool."""
-    return next((s.receiver for s in trace.of_kind("tool_result") if s.sender == tool), None)
+    forms = _forms_of(chat, tool)
+    return next((s.receiver for s in trace.of_kind("tool_result") if s.sender in forms), None)
 
 
-def _unused(trace: Trace, *tools: str) -> str | None:
+def _receiver(turn: Trace) -> str:
+    return turn.of_kind("message")[0].receiver
+
+
+def _in(turn: Trace) -> str:
+    return f'In turn {turn.last_turn} ("{turn.of_kind("message")[0].text}"),'
+
+
+def _unused(chat: Conversation, turn: Trace, *tools: str) -> Hint:
+    """Why one of these tools gave no result in a turn, if one did not."""
     for tool in tools:
-        if not _caller_of(trace, tool):
-            last = trace.of_kind("reply")[-1:]
-            ending = "".join(f' {step.sender} ended with: "{step.text}"' for step in last)
-            offered = any(tool in call.tool_names for call in trace.model_calls)
-            why = "" if offered else ": no agent that ran has that tool"
-            return f"{tool} was never called{why}.{ending}"
+        if not _caller_of(chat, turn, tool):
+            return f"{_in(turn)} {tool} was not called. {_why_unused(chat, turn, tool)}"
     return None
 
 
-def _other_voice(chat: Conversation) -> str | None:
-    others = [step.sender for step in chat.trace.of_kind("reply") if step.sender != _root(chat)]
-    return f"{others[0]} spoke to the user, and only {_root(chat)} should." if others else None
-
-
-def _not_delegated(chat: Conversation, tool: str) -> str | None:
-    is_own = _caller_of(chat.trace, tool) == _root(chat)
-    return f"{_root(chat)} called {tool} itself. Leave that to a specialist." if is_own else None
-
-
-def _receiver(trace: Trace, turn: int) -> str:
-    return trace.of_kind("message")[turn - 1].receiver
-
-
-@_exercise
-async def one_more_specialist(chat: Conversation) -> str | None:
-    trace = await _talk(chat, "Find me a restaurant in Kyoto.")
-    agent = _caller_of(trace, "find_restaurants")
-    if agent is None:
-        return f"{_unused(trace, 'find_restaurants')} Which descriptions mention restaurants?"
-    sent = trace.sent_to(agent).tool_names
-    extra = [name for name in ("find_sights", "get_weather", "find_festivals") if name in sent]
-    if extra:
-        return f"{agent} found the restaurant, but it was also sent {', '.join(extra)}."
-    await _talk(chat, "What is the weather in Kyoto?")
-    guide = trace.sent_to(_caller_of(trace, "get_weather") or "")
-    if "find_restaurants" in guide.tool_names:
-        return f"{guide.agent} is still sent find_restaurants. Move the tool; do not copy it."
-    return _not_delegated(chat, "find_restaurants") or _unused(trace, "get_weather")
-
-
-@_exercise
-async def change_desks(chat: Conversation) -> str | None:
-    trace = await _talk(chat, _TRAIN, "Now I need a hotel.")
-    if hint := _unused(trace, "find_trains", "find_hotels") or _not_delegated(chat, "find_hotels"):
-        return hint
-    finder = _caller_of(trace, "find_hotels")
-    if finder == _caller_of(trace, "find_trains"):
-        return f"{finder} did both jobs. Give hotels a specialist of their own."
-    return None if trace.speaker == finder else f"{trace.speaker} answered, and {finder} should."
-
-
-@_exercise
-async def desk_first(chat: Conversation) -> str | None:
-    trace = await _talk(chat, _TRAIN, "Now I need a hotel in Kyoto.")
-    for turn in (1, 2):
-        part = trace.turns(turn)
-        if part.next_agent != _root(chat):
-            return f"After turn {turn}, {part.next_agent} keeps the conversation."
-        if part.speaker == _root(chat):
-            return f"In turn {turn}, {part.speaker} answered. A specialist should."
-    return _unused(trace, "find_trains", "find_hotels")
-
-
-@_exercise
-async def half_an_answer(chat: Conversation) -> str | None:
-    trace = await _talk(chat, "Find me a train and a hotel in Kyoto.")
-    transfers = trace.of_kind("transfer")
-    if transfers and trace.speaker != _root(chat):
+def _why_unused(chat: Conversation, turn: Trace, tool: str) -> str:
+    holders = [agent for agents in _forms_of(chat, tool).values() for agent in agents]
+    if not holders:
+        builders = [n for a in _team(chat) for n, t in tools_of(a).items() if _builds_an_agent(t)]
+        tips = (f" {name} builds an agent: write AgentTool(agent={name}())." for name in builders)
+        return f"No agent that the message can reach has that tool.{''.join(tips)}"
+    if turn.of_kind("pause"):
+        return "The run paused for a confirmation, which the check does not give."
+    words = turn.of_kind("reply", "result")
+    if not words:
+        return "Nobody answered."
+    ran = [name for name in holders if any(call.agent == name for call in turn.model_calls)]
+    said = next((step for step in words if step.sender in ran), words[-1])
+    ending = f'{said.sender} said: "{said.text}"'
+    if ran and said.text.endswith("?") and STAND_IN not in said.text:
+        return (
+            f"{ran[0]} has it, but was not sent all that it needs. {ending} (The {STAND_IN} "
+            "passes on only the latest message. A real model might add more, or might not.)"
+        )
+    if ran:
+        return f"{ran[0]} has it. {ending}"
+    if transfers := turn.of_kind("transfer"):
         first = transfers[0]
-        return f"{first.sender} transferred to {first.receiver}, and never got the turn back."
-    return _unused(trace, "find_trains", "find_hotels")
-
-
-@_exercise
-async def one_voice(chat: Conversation) -> str | None:
-    hint = await half_an_answer(chat) or _other_voice(chat)
-    return hint or _not_delegated(chat, "find_trains") or _not_delegated(chat, "find_hotels")
-
-
-@_exercise
-async def light_desk(chat: Conversation) -> str | None:
-    trace = await _talk(chat, _TIMETABLE, "Find me a hotel in Kyoto.")
-    last = trace.sent_to(_root(chat))
-    if _LAST_TRAIN in last.text:
         return (
-            f"{last.agent} was sent the full timetable: its last request had {last.chars:,} chars."
+            f"{holders[0]} has it, but {first.sender} transferred to {first.receiver} and the turn "
+            f"ended with {said.sender}. {_NO_INSTRUCTIONS}"
         )
-    return _other_voice(chat) or _unused(trace, "get_timetable", "find_hotels")
+    return f"{holders[0]} has it, but the message went to {_receiver(turn)}. {ending}"
 
 
-@_exercise
-async def count_calls(chat: Conversation) -> str | None:
-    real = [call.agent for call in (await _talk(chat, _TRAIN)).model_calls]
-    noted = [plugin.agents for plugin in chat.app.plugins if hasattr(plugin, "agents")]
-    if not noted:
-        return "The app has no plugin with a list named agents."
-    if noted[0] != real or not real:
-        return f"Your plugin noted {noted[0]}, but the model calls were {real}."
+def _other_voice(chat: Conversation) -> Hint:
+    for reply in chat.trace.of_kind("reply"):
+        if reply.sender != _root(chat):
+            turn = chat.trace.turns(reply.turn)
+            return f"{_in(turn)} {reply.sender} spoke to the user, and only {_root(chat)} should."
     return None
 
 
-@_exercise
-async def share_a_fact(chat: Conversation) -> str | None:
-    trace = await _talk(chat, "I am vegetarian.", "Find me a restaurant in Kyoto.")
-    hint = _unused(trace, "find_restaurants") or _not_delegated(chat, "find_restaurants")
-    if hint := hint or _other_voice(chat):
+def _not_delegated(chat: Conversation, turn: Trace, *tools: str) -> Hint:
+    """Says so if one of these tools went unused, or was used by the root agent itself."""
+    for tool in tools:
+        if _caller_of(chat, turn, tool) == _root(chat):
+            return f"{_in(turn)} {_root(chat)} called {tool} itself. Leave that to a specialist."
+    return _unused(chat, turn, *tools)
+
+
+def _told(trace: Trace, agent: str | None) -> str:
+    """An agent's first request in a turn, less its tools, which list every value."""
+    request = trace.sent_to(agent or "", 0)
+    return "\n".join([request.instruction, *(row.text for row in request.history)]).lower()
+
+
+def _not_for(chat: Conversation, turn: Trace, tool: str, city: str) -> Hint:
+    """Says so if a tool went unused, or was used for another city than the traveller's."""
+    if hint := _unused(chat, turn, tool):
         return hint
-    sent = trace.sent_to(_caller_of(trace, "find_restaurants") or "")
-    if "vegetarian" not in str(chat.state).lower():
-        said = "".join(f' It said: "{step.text}"' for step in trace.turns(1).of_kind("reply"))
-        return f"The desk did not write the fact to the state.{said} The tool note_need would."
-    if "vegetarian" not in sent.instruction.lower():
-        return f"The state is {chat.state}, but the instruction of {sent.agent} does not read it."
+    forms = _forms_of(chat, tool)
+    call = next(step for step in turn.of_kind("tool_call") if step.receiver in forms)
+    results = " ".join(step.text for step in turn.of_kind("tool_result"))
+    used = re.findall(r"Kyoto|Osaka|Hiroshima|Kanazawa", call.text)
+    if used and city not in used and city not in results:
+        return (
+            f"{_in(turn)} {call.sender} called {call.receiver}({call.text}), but the traveller "
+            f"wants {city}. A value that is written into the team suits only one traveller."
+        )
+    return None
+
+
+# Lesson 01.
+
+
+@_exercise
+async def one_more_specialist(new_chat: NewChat) -> Hint:
+    chat, question = new_chat(), "Find me a restaurant in Kyoto."
+    dinner = await _say(chat, question, "find_restaurants")
+    if hint := _not_delegated(chat, dinner, "find_restaurants"):
+        return hint
+    finder = dinner.sent_to(_caller_of(chat, dinner, "find_restaurants") or "")
+    extra = [n for n in ("find_sights", "get_weather", "find_festivals") if n in finder.tool_names]
+    if extra:
+        also = ", ".join(extra)
+        return f"{_in(dinner)} {finder.agent} found the restaurant, but it was also sent {also}."
+    weather = await _say(chat, "What is the weather in Kyoto?", "get_weather")
+    if hint := _unused(chat, weather, "get_weather"):
+        return hint
+    for other in _team(chat)[1:]:
+        if other.name != finder.agent and "find_restaurants" in tools_of(other):
+            return f"{other.name} is still sent find_restaurants. Move the tool; do not copy it."
+    for other in _team(chat)[1:]:
+        promises = re.search(r"restaurant", other.description, re.I) and not other.sub_agents
+        if other.name != finder.agent and promises and tools_of(other):
+            again = new_chat()  # Not steered: this is about the descriptions.
+            if not _caller_of(again, await _say(again, question), "find_restaurants"):
+                return (
+                    f"{_in(dinner)} the desk could not tell where to send it: the description of "
+                    f"{other.name} still mentions restaurants, and it no longer has the tool."
+                )
+    return None
+
+
+# Lesson 02.
+
+
+@_exercise
+async def change_desks(new_chat: NewChat) -> Hint:
+    for city in ("Kyoto", "Osaka"):
+        chat = new_chat()
+        train = await _say(chat, f"Find me a train to {city}.", "find_trains")
+        hotel = await _say(chat, "Now I need a hotel.", "find_hotels")
+        hint = _unused(chat, train, "find_trains") or _not_delegated(chat, hotel, "find_hotels")
+        if hint := hint or _not_for(chat, hotel, "find_hotels", city):
+            return hint
+        finder = _caller_of(chat, hotel, "find_hotels")
+        if finder == _caller_of(chat, train, "find_trains"):
+            return f"{_in(hotel)} {finder} did this job too. Give hotels a specialist of their own."
+        if hotel.speaker != finder:
+            return f"{_in(hotel)} {hotel.speaker} answered, and {finder} should."
     return None
 
 
 @_exercise
-async def save_a_call(chat: Conversation) -> str | None:
-    trace = await _talk(chat, _TRAIN)
-    calls = [call.agent for call in trace.model_calls]
+async def desk_first(new_chat: NewChat) -> Hint:
+    chat = new_chat()
+    for message, tool in [(_TRAIN, "find_trains"), ("Now I need a hotel in Kyoto.", "find_hotels")]:
+        turn = await _say(chat, message, tool)
+        if hint := _not_delegated(chat, turn, tool):
+            return hint
+        if turn.next_agent != _root(chat):
+            return (
+                f"{_in(turn)} {turn.next_agent} kept the conversation, and gets the next message."
+            )
+        if turn.speaker == _root(chat):
+            return f"{_in(turn)} {turn.speaker} answered. A specialist should."
+    return None
+
+
+# Lesson 03.
+
+_BOTH = "Find me a train and a hotel in Kyoto.", "find_trains", "find_hotels"
+
+
+@_exercise
+async def one_voice(new_chat: NewChat) -> Hint:
+    turn = await _say(chat := new_chat(), *_BOTH)
+    return _not_delegated(chat, turn, "find_trains", "find_hotels") or _other_voice(chat)
+
+
+@_exercise
+async def light_desk(new_chat: NewChat) -> Hint:
+    chat = new_chat()
+    bulky = await _say(chat, TRIP[2], "get_timetable")
+    hotel = await _say(chat, "Find me a hotel in Kyoto.", "find_hotels")
+    for turn in (bulky, hotel):
+        for call in turn.model_calls:
+            if call.agent == _root(chat) and _LAST_TRAIN in call.text:
+                size = f"a request of {call.chars:,} chars"
+                return f"{_in(turn)} {call.agent} was sent the full timetable, in {size}."
+    hint = _unused(chat, bulky, "get_timetable") or _unused(chat, hotel, "find_hotels")
+    return hint or _other_voice(chat)
+
+
+# Lesson 04.
+
+
+@_exercise
+async def count_calls(new_chat: NewChat) -> Hint:
+    for message, *tools in [(_TRAIN, "find_trains"), ("Hello.",)]:
+        chat = new_chat()
+        plugin: Any = next((p for p in chat.app.plugins if hasattr(p, "agents")), None)
+        if plugin is None:
+            return "The app has no plugin with a list named agents."
+        before = len(plugin.agents)
+        turn = await _say(chat, message, *tools)
+        noted, real = list(plugin.agents)[before:], [call.agent for call in turn.model_calls]
+        if not real:
+            return f"{_in(turn)} no model was called. A callback must return nothing to let it."
+        if noted != real:
+            return f"{_in(turn)} your plugin noted {noted}, but the model calls were {real}."
+    return None
+
+
+# Lesson 05.
+
+
+@_exercise
+async def share_a_fact(new_chat: NewChat) -> Hint:
+    chat, dinner = new_chat(), ("Find me a restaurant in Kyoto.", "find_restaurants")
+    fact = await _say(chat, "I am vegetarian.", *_note_takers(chat))
+    turn = await _say(chat, *dinner)
+    if hint := _not_delegated(chat, turn, "find_restaurants") or _other_voice(chat):
+        return hint
+    finder = _caller_of(chat, turn, "find_restaurants")
+    request = turn.sent_to(finder or "", 0)
+    if any("I am vegetarian." in row.text for row in request.history[:-1]):
+        return f"{_in(turn)} {finder} was sent the whole history. Keep it an agent tool."
+    times = _told(turn, finder).count("vegetarian")
+    if not times and "vegetarian" not in str(chat.state).lower():
+        said = "".join(f' {step.sender} said: "{step.text}"' for step in fact.of_kind("reply"))
+        advice = said if _note_takers(chat) else " No tool writes to it; note_need would."
+        return f"{_in(fact)} the fact was not written to the state.{advice}"
+    if not times:
+        state = f"the state was {chat.state}"
+        return f"{_in(turn)} {state}, but the instruction of {finder} does not read that key."
+    other = new_chat()
+    await _say(other, "Hello.")
+    turn = await _say(other, *dinner)
+    if _told(turn, finder).count("vegetarian") >= times:
+        return (
+            f'{_in(turn)} {finder} was sent "vegetarian" just as often, although this traveller '
+            "never said it. The word is written into the team; it must come from the state."
+        )
+    return _unused(other, turn, "find_restaurants")
+
+
+@_exercise
+async def save_a_call(new_chat: NewChat) -> Hint:
+    turn = await _say(chat := new_chat(), _TRAIN, "find_trains")
+    if hint := _not_delegated(chat, turn, "find_trains") or _other_voice(chat):
+        return hint
+    calls = [call.agent for call in turn.model_calls]
     if calls.count(_root(chat)) > 1:
-        return f"{_root(chat)} called its model again after the result: the calls were {calls}."
-    return _unused(trace, "find_trains") or _other_voice(chat)
+        again = f"{_root(chat)} called its model again after the result"
+        return f"{_in(turn)} {again}: the calls were {calls}."
+    return None
+
+
+# Lesson 06.
+
+
+async def _book(chat: Conversation, city: str, nights: str) -> tuple[Trace, Trace, Hint]:
+    """Asks for a room, and then gives the nights. Returns both turns, and what went wrong."""
+    asking = await _say(chat, f"Book a room in {city}.", "book_room")
+    answer = await _say(chat, f"{nights} nights.", "book_room")
+    if _caller_of(chat, asking, "book_room"):
+        return asking, answer, f"{_in(asking)} a room was booked, but nobody asked for the nights."
+    return asking, answer, _not_for(chat, answer, "book_room", city)
 
 
 @_exercise
-async def ask_then_return(chat: Conversation) -> str | None:
-    trace = await _talk(chat, "Book a room in Osaka.", "Three nights.")
-    if trace.turns(1).speaker == _root(chat):
-        return f"The question came from {_root(chat)}. The specialist never spoke to the user."
-    if trace.speaker != _root(chat):
-        return f"{trace.speaker} had the last word, and never came back to {_root(chat)}."
-    return _unused(trace, "book_room")
+async def ask_then_return(new_chat: NewChat) -> Hint:
+    for city, nights in [("Osaka", "Three"), ("Kyoto", "Two")]:
+        asking, answer, hint = await _book(chat := new_chat(), city, nights)
+        if _forms_of(chat, "book_room") and asking.speaker == _root(chat):
+            spoke = f"{_root(chat)} spoke to the user"
+            return f"{_in(asking)} {spoke}. The specialist should ask its question itself."
+        if hint:
+            return hint
+        if answer.speaker != _root(chat):
+            return f"{_in(answer)} {answer.speaker} had the last word, and {_root(chat)} should."
+    return None
+
+
+# Lesson 07.
 
 
 @_exercise
-async def wrong_desk(chat: Conversation) -> str | None:
-    trace = await _talk(chat, _TRAIN, "What is the weather in Kyoto?")
-    if not _caller_of(trace, "get_weather"):
-        return (
-            f"The weather question went to {_receiver(trace, 2)}, and get_weather was not called."
-        )
-    return _unused(trace, "find_trains")
+async def half_an_answer(new_chat: NewChat) -> Hint:
+    turn = await _say(chat := new_chat(), *_BOTH)
+    hint = _unused(chat, turn, "find_trains", "find_hotels")
+    return hint or (None if turn.speaker else f"{_in(turn)} nobody answered the user.")
 
 
 @_exercise
-async def answer_astray(chat: Conversation) -> str | None:
-    trace = await _talk(chat, "Book a room in Kyoto.", "Two nights.")
-    if (asker := trace.turns(1).speaker) != _receiver(trace, 2):
-        return f"{asker} asked the question, but the answer went to {_receiver(trace, 2)}."
-    return _unused(trace, "book_room")
+async def wrong_desk(new_chat: NewChat) -> Hint:
+    chat = new_chat()
+    train = await _say(chat, _TRAIN, "find_trains")
+    weather = await _say(chat, "What is the weather in Kyoto?")  # Descriptions must route this.
+    hint = _unused(chat, train, "find_trains")
+    if not hint and not _caller_of(chat, weather, "get_weather") and _forms_of(chat, "get_weather"):
+        for agent in _team(chat):
+            kept_it = agent.name == weather.speaker and "get_weather" not in tools_of(agent)
+            if kept_it and agent.name != _root(chat):
+                return f"{_in(weather)} {agent.name} answered, and it has no weather tool."
+    return hint or _unused(chat, weather, "get_weather")
 
 
 @_exercise
-async def forgetful(chat: Conversation) -> str | None:
-    trace = await _talk(chat, "I am going to Kanazawa.", "Find me a train.")
-    if calls := trace.of_kind("delegate"):
-        step = calls[-1]
-        sent = trace.sent_to(step.receiver)  # Its tools list every city, so they do not count.
-        if "Kanazawa" not in sent.instruction + "".join(row.text for row in sent.history):
-            return f"{step.receiver} was never sent the city. (Offline, no instruction fixes that.)"
-    return _other_voice(chat) or _unused(trace, "find_trains")
-
-
-@_exercise
-async def missing_output(chat: Conversation) -> str | None:
-    trace = await _talk(chat, "Hello.", _TRAIN)
-    if hint := _unused(trace, "find_trains"):
-        return hint
-    stored = chat.state.get("answer")
-    if [stored] != [step.text for step in trace.of_kind("reply")[-1:]]:
-        return f"{trace.speaker} gave the last answer, but state['answer'] is {stored!r}."
+async def answer_astray(new_chat: NewChat) -> Hint:
+    for city, nights in [("Kyoto", "Two"), ("Osaka", "Three")]:
+        chat = new_chat()
+        asking = await _say(chat, f"Book a room in {city}.", "book_room")
+        if _caller_of(chat, asking, "book_room"):
+            return f"{_in(asking)} a room was booked, but nobody asked for the nights."
+        is_astray = asking.speaker != asking.next_agent  # Steering would hide that.
+        answer = await _say(chat, f"{nights} nights.", *([] if is_astray else ["book_room"]))
+        if is_astray:
+            astray = f"the answer went to {_receiver(answer)}"
+            return f"{_in(answer)} {astray}, but it was {asking.speaker} that had asked."
+        if hint := _not_for(chat, answer, "book_room", city):
+            return hint
     return None
 
 
 @_exercise
-async def not_stored(chat: Conversation) -> str | None:
-    return _unused(await _talk(chat, "Find me a hotel in Kyoto."), "find_hotels")
+async def forgetful(new_chat: NewChat) -> Hint:
+    for city in ("Kanazawa", "Hiroshima"):
+        chat = new_chat()
+        await _say(chat, f"I am going to {city}.", *_note_takers(chat))
+        turn = await _say(chat, "Find me a train.", "find_trains")
+        if hint := _other_voice(chat) or _not_for(chat, turn, "find_trains", city):
+            return hint
+    return None
 
 
-async def _planner_faults(chat: Conversation) -> dict[str, str | None]:
+@_exercise
+async def missing_output(new_chat: NewChat) -> Hint:
+    chat = new_chat()
+    for message, *tools in [("Hello.",), (_TRAIN, "find_trains")]:
+        turn = await _say(chat, message, *tools)
+        if hint := _unused(chat, turn, *tools):
+            return hint
+        replies, stored = turn.of_kind("reply"), chat.state.get("answer")
+        if not replies or str(stored).strip() != replies[-1].text.strip():
+            return f"{_in(turn)} {turn.speaker} answered, but state['answer'] was {stored!r}."
+    return None
+
+
+@_exercise
+async def not_stored(new_chat: NewChat) -> Hint:
+    for city in ("Kyoto", "Osaka"):
+        chat = new_chat()
+        turn = await _say(chat, f"Find me a hotel in {city}.", *_note_takers(chat), "find_hotels")
+        if hint := _not_for(chat, turn, "find_hotels", city):
+            return hint
+        sent = turn.sent_to(_caller_of(chat, turn, "find_hotels") or "", 0)
+        if "Kyoto" in sent.instruction and city not in sent.instruction:
+            return f"{_in(turn)} the instruction of {sent.agent} said Kyoto, whoever is asking."
+    return None
+
+
+# Lesson 08.
+
+_SPECIALISTS = [("find_sights", "get_weather"), ("find_trains", "get_timetable"), ("book_room",)]
+
+
+def _generalist(chat: Conversation) -> Hint:
+    """Names an agent that has the tools of several specialists."""
+    for agent in _team(chat):
+        held = [
+            [tool for tool in tools if _forms_of(chat, tool).keys() & tools_of(agent).keys()]
+            for tools in _SPECIALISTS
+        ]
+        if len(firsts := [tools[0] for tools in held if tools]) > 1:
+            return f"{agent.name} was sent the tools of several specialists: {', '.join(firsts)}."
+    return None
+
+
+async def _planner_faults(chat: Conversation, city: str, nights: str) -> dict[str, Hint]:
     """For each requirement, what went against it."""
-    trace, root = await _talk(chat, *TRIP), _root(chat)
-    faults: dict[str, str | None] = dict.fromkeys(["Specialists", "Browsing", "Timetable"])
+    sights, weather, bulky = [
+        await _say(chat, message.replace("Kyoto", city), tool)
+        for message, tool in zip(
+            TRIP, ["find_sights", "get_weather", "get_timetable"], strict=False
+        )
+    ]
+    _, last, booking = await _book(chat, city, nights)
 
-    for call in trace.model_calls:
-        subjects = [("find_sights", "get_weather"), ("get_timetable",), ("book_room",)]
-        if sum(any(name in call.tool_names for name in names) for names in subjects) > 1:
-            faults["Specialists"] = f"{call.agent} was sent the tools of several specialists."
+    browsing = _unused(chat, sights, "find_sights") or _not_for(chat, weather, "get_weather", city)
+    if not browsing and len(weather.model_calls) > 2:
+        browsing = f"{_in(weather)} the follow-up took {len(weather.model_calls)} model calls."
 
-    follow_up = trace.turns(2)
-    faults["Browsing"] = _unused(trace.turns(1), "find_sights") or _unused(follow_up, "get_weather")
-    if not faults["Browsing"] and len(follow_up.model_calls) > 2:
-        faults["Browsing"] = f"The follow-up took {len(follow_up.model_calls)} model calls."
+    readers = {call.agent for call in chat.trace.model_calls if _LAST_TRAIN in call.text}
+    others = " and ".join(sorted(readers - {_caller_of(chat, bulky, "get_timetable")}))
+    spread = f"The full timetable of turn 3 was also sent to {others}." if others else None
 
-    readers = {call.agent for call in trace.model_calls if _LAST_TRAIN in call.text}
-    others = " and ".join(sorted(readers - {_caller_of(trace, "get_timetable")}))
-    spread = f"The full timetable was also sent to {others}." if others else None
-    faults["Timetable"] = _unused(trace.turns(3), "get_timetable") or spread
-
-    faults["Booking"] = _unused(trace.turns(5), "book_room")
-    if (trace.speaker, trace.next_agent) != (root, root):
-        faults["Wrap-up"] = f"{trace.speaker} had the last word, and {trace.next_agent} goes next."
-    else:
-        faults["Wrap-up"] = "There was no booking to confirm." if faults["Booking"] else None
-    return faults
+    wrap_up = "There was no booking to confirm." if booking else None
+    if (last.speaker, last.next_agent) != (_root(chat), _root(chat)):
+        wrap_up = f"{_in(last)} {last.speaker} had the last word, and {last.next_agent} goes next."
+    return {
+        "Specialists": _generalist(chat),
+        "Browsing": browsing,
+        "Timetable": _unused(chat, bulky, "get_timetable") or spread,
+        "Booking": booking,
+        "Wrap-up": wrap_up,
+    }
 
 
 async def score_planner(chat: Conversation) -> dict[str, bool]:
     """Plays TRIP, and says which of the capstone's requirements were met."""
-    return {name: not fault for name, fault in (await _planner_faults(chat)).items()}
+    faults = await _planner_faults(chat, "Kyoto", "Two")
+    return {name: not fault for name, fault in faults.items()}
 
 
 @_exercise
-async def trip_planner(chat: Conversation) -> str | None:
-    faults = await _planner_faults(chat)
-    lines = [f"✗ {name}: {fault}" if fault else f"✓ {name}" for name, fault in faults.items()]
-    return "\n".join(["The requirements:", *lines]) if any(faults.values()) else None
+async def trip_planner(new_chat: NewChat) -> Hint:
+    for city, nights in [("Kyoto", "Two"), ("Osaka", "Three")]:
+        faults = await _planner_faults(new_chat(), city, nights)
+        if any(faults.values()):
+            lines = [f"✗ {name}: {why}" if why else f"✓ {name}" for name, why in faults.items()]
+            return "\n".join(["The requirements:", *lines])
+    return None

@@ -3,11 +3,14 @@
 ADK sends a tool's name, docstring and parameters to the model, so the docstrings are prompts.
 """
 
+import functools
+import inspect
 from collections.abc import Callable
-from typing import Any, Literal
+from typing import Any, Literal, ParamSpec, get_args
 
 City = Literal["Kyoto", "Osaka", "Hiroshima", "Kanazawa"]
 Result = dict[str, Any]
+P = ParamSpec("P")
 
 _TRAINS = {  # Service, minutes from Tokyo, fare in yen.
     "Kyoto": ("Nozomi", 135, 14200),
@@ -24,10 +27,27 @@ _SIGHTS = {
 }
 
 
+def _checked(tool: Callable[P, Result]) -> Callable[P, Result]:
+    """Answers a bad argument with an error for the model: ADK does not enforce `Literal`."""
+
+    @functools.wraps(tool)
+    def checking(*args: P.args, **kwargs: P.kwargs) -> Result:
+        for name, value in inspect.signature(tool).bind(*args, **kwargs).arguments.items():
+            if name == "city" and value not in get_args(City):
+                return {"error": f"Unknown city {value!r}. We serve {', '.join(get_args(City))}."}
+            is_count = type(value) in (int, float) and value >= 1 and value % 1 == 0
+            if name in ("nights", "bags") and not is_count:
+                return {"error": f"The number of {name} must be a whole number, at least 1."}
+        return tool(*args, **kwargs)
+
+    return checking
+
+
 def _clock(minutes: int) -> str:
     return f"{minutes // 60:02}:{minutes % 60:02}"
 
 
+@_checked
 def find_trains(city: City) -> Result:
     """Find the next trains from Tokyo to a city, with departure times and fares in yen.
 
@@ -43,6 +63,7 @@ def find_trains(city: City) -> Result:
     }
 
 
+@_checked
 def get_timetable(city: City) -> Result:
     """Get the whole day's timetable from Tokyo to a city, with every departure and platform.
 
@@ -64,6 +85,7 @@ def get_timetable(city: City) -> Result:
     }
 
 
+@_checked
 def find_buses(city: City) -> Result:
     """Find the overnight bus from Tokyo to a city, which is slower and cheaper than rail.
 
@@ -75,6 +97,7 @@ def find_buses(city: City) -> Result:
     }
 
 
+@_checked
 def forward_luggage(city: City, bags: int) -> Result:
     """Quote the cost in yen of sending luggage or bags ahead to a city, to arrive the next day.
 
@@ -85,6 +108,7 @@ def forward_luggage(city: City, bags: int) -> Result:
     return {"quote": f"{2500 * bags} yen to {city}"}
 
 
+@_checked
 def find_hotels(city: City) -> Result:
     """Find a hotel to stay at in a city that has a room free, with its nightly price in yen.
 
@@ -94,6 +118,7 @@ def find_hotels(city: City) -> Result:
     return {"hotel": {"name": _HOTELS.get(city, "Garden Lodge"), "yen": 12000}}
 
 
+@_checked
 def book_room(city: City, nights: int) -> Result:
     """Book a room in a city for a number of nights, and return the booking reference.
 
@@ -101,7 +126,7 @@ def book_room(city: City, nights: int) -> Result:
         city: The city that the traveller is going to, spelled in English.
         nights: How long the traveller stays, as a whole number.
     """
-    return {"booking_reference": f"{city[:3].upper()}-{nights}N"}
+    return {"booking_reference": f"{city[:3].upper()}-{nights:.0f}N"}
 
 
 def cancel_reservation(reference: str) -> Result:
@@ -113,6 +138,7 @@ def cancel_reservation(reference: str) -> Result:
     return {"cancelled_reference": reference}
 
 
+@_checked
 def find_hostels(city: City) -> Result:
     """Find a hostel in a city that has a dormitory bed free, with its price in yen.
 
@@ -122,6 +148,7 @@ def find_hostels(city: City) -> Result:
     return {"hostel": {"name": f"{city} Backpackers", "yen": 3500}}
 
 
+@_checked
 def find_sights(city: City) -> Result:
     """Find the sights that are most worth a visit in a city: temples, gardens and castles.
 
@@ -131,6 +158,7 @@ def find_sights(city: City) -> Result:
     return {"best_sights": _SIGHTS[city]}
 
 
+@_checked
 def get_weather(city: City) -> Result:
     """Get tomorrow's weather forecast for a city: rain or sun, and the highest temperature.
 
@@ -140,6 +168,7 @@ def get_weather(city: City) -> Result:
     return {"forecast": "rain" if city == "Kanazawa" else "sunny", "high": f"{12 + len(city)}°C"}
 
 
+@_checked
 def find_restaurants(city: City) -> Result:
     """Find a restaurant in a city at which to eat local food, with a table free for dinner.
 
@@ -149,6 +178,7 @@ def find_restaurants(city: City) -> Result:
     return {"restaurant": f"the {city} Noodle Bar"}
 
 
+@_checked
 def find_festivals(city: City) -> Result:
     """Find the next festival or other public event in a city, and say when it takes place.
 

@@ -14,6 +14,7 @@ import nbformat
 from nbclient import NotebookClient
 
 from helpers.course.copies import LESSONS, lessons
+from helpers.course.saving import keep_only_captions
 
 IMAGES = Path(__file__).resolve().parent.parent / "docs" / "images"
 
@@ -30,13 +31,12 @@ def regenerate(path: Path) -> None:
     notebook = nbformat.read(path, as_version=4)
     execute(notebook)
     notebook.metadata.pop("widgets", None)
+    keep_only_captions(notebook)
     notebook.metadata["language_info"] = {"name": "python"}
     for cell in notebook.cells:
         if cell.cell_type == "code":  # A live diagram leaves an empty output behind.
             cell.outputs = [output for output in cell.outputs if output.get("data") != {}]
         for data in (output.get("data", {}) for output in cell.get("outputs", ())):
-            # With no kernel a widget is an error message, so only its caption is saved.
-            data.pop("application/vnd.jupyter.widget-view+json", None)
             for tag in cell.metadata.get("tags", ()):
                 if tag.startswith("readme-") and "image/svg+xml" in data:
                     image = IMAGES / f"{tag.removeprefix('readme-')}.svg"

@@ -43,7 +43,7 @@ def chromium():
 @contextmanager
 def guarded_page(browser, height=900):
     """A page on which any request that would leave this machine is stopped, and fails the test."""
-    page, outside = browser.new_page(viewport={"width": 1280, "height": height}), []
+    page, outside = browser.new_page(viewport={"width": 1366, "height": height}), []
 
     def is_outside(url):
         return urlparse(url).scheme.startswith("http") and urlparse(url).hostname != "127.0.0.1"
@@ -57,16 +57,17 @@ def guarded_page(browser, height=900):
 
 
 class Lab:
-    def __init__(self, home, command=(sys.executable, "-m", "helpers.cli", "start")):
+    def __init__(
+        self, home, command=(sys.executable, "-m", "helpers.cli", "start"), draws_all=True
+    ):
         self.folder, self.token = home / "lessons", secrets.token_hex(8)
         port = free_port()
         self.url = f"http://127.0.0.1:{port}"
         settings = home / "settings" / "@jupyterlab" / "notebook-extension"
         settings.mkdir(parents=True)
-        # Lab otherwise draws only the cells that are on the screen.
-        (settings / "tracker.jupyterlab-settings").write_text(
-            '{"windowingMode": "none"}', encoding="utf-8"
-        )
+        if draws_all:  # Lab otherwise draws only the cells that are on the screen.
+            tracker = settings / "tracker.jupyterlab-settings"
+            tracker.write_text('{"windowingMode": "none"}', encoding="utf-8")
         options = ["--no-browser", "--allow-root", "--ip=127.0.0.1", "--port", str(port)]
         options += [f"--IdentityProvider.token={self.token}", "--LabApp.expose_app_in_browser=True"]
         places = ["JUPYTERLAB_WORKSPACES_DIR", "JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR"]
@@ -131,6 +132,19 @@ def wait_until_run(page):
     )
     drawn = sum("text/vnd.mermaid" in output.get("data", {}) for output in outputs(page))
     expect(page.locator(DIAGRAM)).to_have_count(drawn)
+
+
+def shift_enter(page):
+    """Runs the active cell as a learner does, waits until all is still, and returns that cell."""
+    index = page.evaluate(f"{_NOTEBOOK}.content.activeCellIndex")
+    model = f"{_NOTEBOOK}.content.widgets[{index}].model"
+    before = page.evaluate(f"{model}.executionCount")
+    page.keyboard.press("Shift+Enter")
+    page.wait_for_function(f"{_NOTEBOOK}.content.activeCellIndex > {index}")
+    if page.evaluate(f"{model}.type") == "code":
+        page.wait_for_function(f"({model}.executionCount ?? 0) > {before or 0}", timeout=90_000)
+        page.wait_for_timeout(700)  # For diagrams, widgets and scrolling.
+    return page.locator(f'.jp-Cell[data-windowed-list-index="{index}"]')
 
 
 def run_all(page):

@@ -2,7 +2,9 @@
 
 import html
 from collections.abc import Mapping
+from numbers import Number
 
+from ..errors import briefly
 from ..steps import ModelCall, size_text
 from .markup import View, escaped
 
@@ -22,6 +24,8 @@ def _cell(value: object) -> str:
 
 def table(columns: Mapping[str, Mapping[str, object]]) -> View:
     """A comparison, given as {column heading: {row heading: value}}."""
+    if not (isinstance(columns, Mapping) and all(isinstance(c, Mapping) for c in columns.values())):
+        raise briefly(TypeError('table needs a dict of dicts: {"column": {"row": value}}.'))
     names = dict.fromkeys(name for column in columns.values() for name in column)
     rows = [["", *columns]]
     rows += [[name, *(_cell(c.get(name, "")) for c in columns.values())] for name in names]
@@ -53,6 +57,10 @@ def legend(colours: Mapping[str, str]) -> str:
 
 def chart(rows: Mapping[str, ModelCall | float], unit: str = "chars") -> View:
     """One bar for each label: a number, or a request split into its parts."""
+    if not (
+        isinstance(rows, Mapping) and all(isinstance(r, ModelCall | Number) for r in rows.values())
+    ):
+        raise briefly(TypeError('chart needs a dict of numbers or model calls: {"label": 3}.'))
     parts: dict[str, Mapping[str, float]] = {
         label: row.sizes if isinstance(row, ModelCall) else {unit: row}
         for label, row in rows.items()

@@ -1,8 +1,11 @@
-"""Writing a file so that it is never left half written."""
+"""Saving a diagram, in a file that is never left half written."""
 
 from contextlib import suppress
 from pathlib import Path
 from uuid import uuid4
+
+from ..errors import briefly
+from .render import to_svg
 
 
 def write_whole(path: Path, content: bytes) -> None:
@@ -15,4 +18,18 @@ def write_whole(path: Path, content: bytes) -> None:
     except OSError as error:
         with suppress(OSError):
             partial.unlink()
-        raise OSError(error.errno, error.strerror, str(path)) from None
+        raise briefly(OSError(error.errno, error.strerror, str(path))) from None
+
+
+def save_diagram(mermaid: str, path: Path) -> None:
+    """Writes Mermaid text in the format that the file's name ends in."""
+    suffix = path.suffix.lower()
+    if suffix not in (".svg", ".mmd", ".md"):
+        raise briefly(ValueError(f"Cannot save {path}: end the name with .svg, .mmd or .md."))
+    text = to_svg(mermaid) if suffix == ".svg" else mermaid
+    if text is None:
+        raise briefly(
+            ValueError(f"Cannot save {path}: SVG needs mmdr. Install it, or save as .mmd.")
+        )
+    text = f"```mermaid\n{text}```\n" if suffix == ".md" else text
+    write_whole(path, text.encode("utf-8"))

@@ -3,6 +3,9 @@
 import re
 from dataclasses import dataclass
 
+from ..errors import briefly
+from .markup import BAD, callout
+
 _PLAIN_THEME = '%%{init: {"theme": "default", "look": "classic"}}%%'  # As JupyterLab has it.
 
 
@@ -27,9 +30,20 @@ class Diagram:
 
     mermaid: str
 
+    def __post_init__(self) -> None:
+        if not isinstance(self.mermaid, str):
+            got = type(self.mermaid).__name__
+            raise briefly(TypeError(f"Diagram needs Mermaid text, as one string, not a {got}."))
+
     def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
         # JupyterLab draws the Mermaid text in its own theme; other viewers need the SVG.
         bundle = {"text/vnd.mermaid": self.mermaid, "text/plain": self.mermaid}
-        if svg := to_svg(self.mermaid):
+        try:
+            svg = to_svg(self.mermaid)
+        except ValueError as error:
+            advice = "Check its first line, and look for a ; or an unfinished arrow in the others."
+            problem = callout(f"Mermaid cannot read this text. {error}\n{advice}", BAD)
+            return {"text/html": problem._repr_html_(), "text/plain": problem.text}
+        if svg:
             bundle["image/svg+xml"] = svg
         return bundle

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from typing import NamedTuple
 
 from ..steps import QUOTE_PREAMBLE, Entry, ModelCall, counted, size_text
 from .charts import COLOURS, bar, legend
@@ -17,6 +18,13 @@ _ROLES = {
 }
 _LONG_ENTRY = 300
 _QUOTE_MARK = re.compile(r"<<<\w+>>>")
+_PART_COLOURS = dict(zip(("instruction", "tools", "history"), COLOURS, strict=False))
+
+
+class Section(NamedTuple):
+    title: str
+    note: str
+    body: str  # HTML.
 
 
 def _entry_html(entry: Entry, is_new: bool) -> str:
@@ -37,30 +45,42 @@ def _entry_html(entry: Entry, is_new: bool) -> str:
     )
 
 
-def _section(title: str, colour: str, note: str, body: str, is_open: bool) -> str:
-    indented = f'<div style="margin:2px 0 6px 16px">{body or "none"}</div>'
-    return details(f"{legend({title: colour})}: {escaped(note)}", indented, is_open)
-
-
-def request_html(call: ModelCall, new: Collection[Entry] = ()) -> str:
-    """All that an agent was sent. `new` entries are marked."""
+def request_heading(call: ModelCall, with_legend: bool = False) -> str:
+    """Whom a request was for, and its size as a bar."""
     if not call.chars:
         return callout(f"Nothing was sent to {call.agent}: it made no model call here.").html
-    sizes, colours = call.sizes, dict(zip(call.sizes, COLOURS, strict=False))
-    names = ", ".join(call.tool_names)
+    key = f" &nbsp; {legend(_PART_COLOURS)}" if with_legend else ""
+    return (
+        f"<b>Sent to {escaped(call.agent)}</b>: {size_text(call.chars, call.tokens)}{key}"
+        f'<div style="height:18px;margin:4px 0">{bar(call.sizes, _PART_COLOURS, call.chars)}</div>'
+    )
+
+
+def request_sections(call: ModelCall, new: Collection[Entry] = ()) -> dict[str, Section]:
+    """The three parts of a request. `new` entries are marked."""
+    size = {part: f"{chars:,} chars" for part, chars in call.sizes.items()}
+    names = f" ({', '.join(call.tool_names)})" if call.tool_names else ""
     history = "".join(_entry_html(entry, entry in new) for entry in call.history)
-    sections = {
-        "instruction": ("instruction", "", code(call.instruction)),
-        "tools": (counted(len(call.tools), "tool"), names, "".join(map(code, call.tools))),
-        "history": ("history", "", end_pinned(history, 320) if new else history),
+    tools = "".join(map(code, call.tools))
+    return {
+        "instruction": Section("instruction", size["instruction"], code(call.instruction)),
+        "tools": Section(counted(len(call.tools), "tool"), size["tools"] + names, tools),
+        "history": Section(
+            "history", size["history"], end_pinned(history, 240) if new else history
+        ),
     }
+
+
+def request_html(call: ModelCall) -> str:
+    """All that an agent was sent."""
+    if not call.chars:
+        return request_heading(call)
     body = ""
-    for part, (title, listed, markup) in sections.items():
-        note = f"{sizes[part]:,} chars" + (f" ({listed})" if listed else "")
-        body += _section(title, colours[part], note, markup, is_open=part == "history")
+    for part, section in request_sections(call).items():
+        summary = f"{legend({section.title: _PART_COLOURS[part]})}: {escaped(section.note)}"
+        indented = f'<div style="margin:2px 0 6px 16px">{section.body or "none"}</div>'
+        body += details(summary, indented, is_open=part == "history")
     return (
         '<div class="tex2jax_ignore mathjax_ignore" style="max-width:900px;line-height:1.5">'
-        f"<b>Sent to {escaped(call.agent)}</b>: {size_text(call.chars, call.tokens)}"
-        f'<div style="height:18px;margin:4px 0">{bar(sizes, colours, call.chars)}</div>'
-        f"{body}</div>"
+        f"{request_heading(call)}{body}</div>"
     )

@@ -7,7 +7,7 @@ from google.adk.models import BaseLlm, LlmRequest, LlmResponse
 from google.genai import types
 from pydantic import Field
 
-from ..errors import ModelError
+from ..errors import ModelError, briefly
 
 
 def _part(item: object) -> types.Part:
@@ -18,9 +18,11 @@ def _part(item: object) -> types.Part:
             return item.model_copy(deep=True)  # ADK writes call ids into a model's parts.
         case (str() as name, dict() as args):
             return types.Part.from_function_call(name=name, args=args)
-    raise TypeError(
-        f'Cannot play {item!r}. A response is text, a call such as ("tool", {{"arg": 1}}), '
-        "a Part, a list of those, an LlmResponse, or an exception to raise."
+    raise briefly(
+        TypeError(
+            f'Cannot play {item!r}. A response is text, a call such as ("tool", {{"arg": 1}}), '
+            "a Part, a list of those, an LlmResponse, or an exception to raise."
+        )
     )
 
 

@@ -1,6 +1,7 @@
 """Conversation: a Runner, a session and a live diagram."""
 
 import asyncio
+from collections.abc import Mapping, Sequence
 from contextlib import aclosing
 from typing import Any
 
@@ -17,7 +18,9 @@ from google.genai import types
 
 from ..diagrams.live import ticking
 from ..errors import briefly, unwrap_plugin_error
+from .as_text import as_json
 from .plugin import TracePlugin
+from .steering import Steering, steered
 from .trace import Trace
 from .translator import CONFIRMATION
 
@@ -45,23 +48,34 @@ class _Budget(BasePlugin):
 class Conversation:
     """A chat with an agent, a Workflow or an App. In a notebook, each turn draws itself."""
 
-    def __init__(self, root_agent: BaseNode | App, *, run_config: RunConfig | None = None) -> None:
+    def __init__(
+        self,
+        root_agent: BaseNode | App,
+        *,
+        run_config: RunConfig | None = None,
+        state: Mapping[str, Any] | None = None,
+    ) -> None:
         if not isinstance(root_agent, BaseNode | App):
             hint = " Did you forget to call it, with ()?" if callable(root_agent) else ""
             hint = " Does your function return the agent?" if root_agent is None else hint
             got = type(root_agent).__name__
             message = f"Conversation needs an agent, a Workflow or an App, not a {got}.{hint}"
             raise briefly(TypeError(message))
+        if not isinstance(state or {}, Mapping):
+            raise briefly(TypeError('state must be a dict, such as state={"tier": "gold"}.'))
         config = run_config or RunConfig()
         if "max_llm_calls" not in config.model_fields_set:
             config = config.model_copy(update={"max_llm_calls": MAX_MODEL_CALLS})
         self.plugin = TracePlugin("conversation_trace")
         self._config, self._budget = config, _Budget(config.max_llm_calls)
         app = root_agent if isinstance(root_agent, App) else App(name="chat", root_agent=root_agent)
-        self.app = app
+        assert app.root_agent is not None
+        self.app, self._root = app, app.root_agent
         plugins = [self.plugin, *app.plugins, self._budget]
         self._runner = InMemoryRunner(app=app.model_copy(update={"plugins": plugins}))
         self._session = Session(id="", app_name=app.name, user_id="user")
+        self._session.state.update(state or {})
+        self._stored_state: dict[str, str] = {}
         self._one_at_a_time = asyncio.Lock()
 
     @property
@@ -75,18 +89,29 @@ class Conversation:
 
     @property
     def state(self) -> dict[str, Any]:
+        """The session's state. What you change in it is stored with your next message."""
         return self._session.state
 
-    async def say(self, message: str | types.Content, *, draw: bool = True) -> None:
-        """Sends one message. A failed run is drawn, then raises; the chat can go on."""
+    async def say(
+        self,
+        message: str | types.Content,
+        *,
+        draw: bool = True,
+        to: str | Sequence[str] | None = None,
+    ) -> None:
+        """Sends one message. A failed run is drawn, then raises; the chat can go on.
+
+        `to` names agents or tools for the offline model to head for, however they are described.
+        """
         if not isinstance(message, str | types.Content):
             raise briefly(TypeError(f"A message must be text, not a {type(message).__name__}."))
         if not (message.strip() if isinstance(message, str) else message.parts):
             raise briefly(ValueError('The message is empty. Try: await chat.say("Hello")'))
         if isinstance(message, str):
             message = types.Content(role="user", parts=[types.Part(text=message)])
+        steering = None if to is None else Steering(self._root, to)
         async with self._one_at_a_time:
-            with self.plugin.live() if draw else ticking():
+            with steered(steering), self.plugin.live() if draw else ticking():
                 await self._run(message)
 
     async def confirm(self, approved: bool = True, *, draw: bool = True) -> None:
@@ -106,11 +131,19 @@ class Conversation:
     async def _run(self, message: types.Content) -> None:
         sessions = self._runner.session_service
         owner: dict[str, Any] = {"app_name": self._runner.app_name, "user_id": "user"}
+        wanted = self.state
         if not self._session.id:
-            self._session = await sessions.create_session(**owner)
+            self._keep(await sessions.create_session(**owner, state=dict(wanted)))
+        # ADK cannot delete a key, so one that was deleted becomes None.
+        changes = dict.fromkeys(self._stored_state.keys() - wanted.keys())
+        changes |= {k: v for k, v in wanted.items() if as_json(v) != self._stored_state.get(k)}
         self._budget.used, session_id = 0, self._session.id
         events = self._runner.run_async(
-            user_id="user", session_id=session_id, new_message=message, run_config=self._config
+            user_id="user",
+            session_id=session_id,
+            new_message=message,
+            state_delta=changes or None,
+            run_config=self._config,
         )
         try:
             async with aclosing(events):
@@ -123,5 +156,9 @@ class Conversation:
             cause = unwrap_plugin_error(error)
             raise briefly(cause, advice) from cause.__cause__
         finally:
-            stored = await sessions.get_session(**owner, session_id=session_id)
-            self._session = stored or self._session
+            if stored := await sessions.get_session(**owner, session_id=session_id):
+                self._keep(stored)
+
+    def _keep(self, session: Session) -> None:
+        self._session = session
+        self._stored_state = {key: as_json(value) for key, value in session.state.items()}

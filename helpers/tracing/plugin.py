@@ -1,5 +1,6 @@
 """TracePlugin: watches a Runner, and adds to the events what they leave out."""
 
+import asyncio
 import functools
 import logging
 from collections.abc import Callable, Coroutine, Iterator
@@ -16,11 +17,13 @@ from google.adk.sessions import Session
 from google.adk.tools import AgentTool, BaseTool
 
 from ..diagrams.live import growing_picture
+from ..errors import briefly
 from ..steps import Step
 from .as_text import part_text
-from .calls import AGENT_TOOL, SINGLE_TURN, TASK, Call, Delegation, Origin
+from .calls import Call, Delegation, Origin
 from .model_requests import RequestStore
 from .next_agent import next_agent
+from .team import via_of
 from .trace import Trace
 from .translator import ABORTED, Translator, origin_of
 
@@ -65,9 +68,9 @@ def _agent_tools(event: Event, offered: dict[str, BaseTool]) -> dict[str, Delega
     found = {}
     for call in event.get_function_calls():
         if isinstance(tool := offered.get(call.name or ""), AgentTool):
-            mode = getattr(tool.agent, "mode", "") if tool.agent.parent_agent else ""
-            via = mode if mode in (SINGLE_TURN, TASK) else AGENT_TOOL
-            found[tool.name] = Delegation(via, tool.agent.name, visible=tool.include_plugins)
+            found[tool.name] = Delegation(
+                via_of(tool), tool.agent.name, visible=tool.include_plugins
+            )
     return found
 
 
@@ -125,7 +128,15 @@ class TracePlugin(BasePlugin):
             return self.trace.turns(start, end) if end >= start else None
 
         with growing_picture(new_turns, self.watchers):
-            yield
+            try:
+                yield
+            except (asyncio.CancelledError, KeyboardInterrupt) as error:
+                for run in list(self._runs.values()):
+                    if run.session and run.trace is self.trace:
+                        self.stopped(run.session, error)
+                raise briefly(
+                    error, "The run was interrupted. The steps so far are kept."
+                ) from None
 
     def stopped(self, session: Session, error: BaseException) -> None:
         """Ends a run that failed. The caller must report an interrupt, which fires no callback."""

@@ -7,7 +7,9 @@ from itertools import groupby
 from pathlib import Path
 
 from ..diagrams import sequence
-from ..diagrams.render import Diagram, to_svg
+from ..diagrams.export import save_diagram
+from ..diagrams.render import Diagram
+from ..errors import briefly
 from ..steps import USER, ModelCall, Step, counted, size_text
 
 MERMAID_LIMIT = 50_000  # Characters. Mermaid's default settings refuse a longer text.
@@ -68,18 +70,24 @@ class Trace:
         """An agent's last request (or, with 0, its first). It is empty if nothing was sent."""
         calls = [call for call in self.model_calls if call.agent == agent]
         if not calls and not self.complete:
-            raise LookupError(
-                f"What {agent} was sent is not recorded. Trace a live run with TracePlugin."
-            )
+            advice = "Trace a live run with TracePlugin."
+            raise briefly(LookupError(f"What {agent} was sent is not recorded. {advice}"))
+        if calls and not -len(calls) <= index < len(calls):
+            made = f"{agent} made {counted(len(calls), 'model call')}, counted from 0"
+            raise briefly(IndexError(f"There is no request {index}: {made}."))
         return calls[index] if calls else ModelCall(agent)
 
     def turns(self, first: int, last: int | None = None) -> Trace:
-        """One turn, or the turns from `first` to `last`. They count from 1."""
+        """One turn, or the turns from `first` to `last`. They count from 1; -1 is the latest."""
         last = first if last is None else last
+        if not (isinstance(first, int) and isinstance(last, int)):
+            raise briefly(TypeError("Give turns by their numbers, as in turns(2) or turns(2, 4)."))
+        if self.steps:
+            first, last = (self.last_turn if n == -1 else n for n in (first, last))
         if not 1 <= first <= min(last, self.last_turn):
             asked = f"turn {first}" if first == last else f"turns {first} to {last}"
             has = f"turns 1 to {self.last_turn}" if self.steps else "no turns yet"
-            raise ValueError(f"Cannot show {asked}: this trace has {has}.")
+            raise briefly(ValueError(f"Cannot show {asked}: this trace has {has}."))
         steps = [step for step in self.steps if first <= step.turn <= last]
         agents = (lane for lane in sequence.lanes_of([self.steps[0]]) if lane != USER)
         first_agent = self.first_agent or next(agents, "")
@@ -109,16 +117,7 @@ class Trace:
 
     def save(self, path: str | Path) -> None:
         """Writes the diagram as .svg, .mmd or .md."""
-        path, mermaid = Path(path), self.to_mermaid()
-        suffix = path.suffix.lower()
-        if suffix not in (".svg", ".mmd", ".md"):
-            raise ValueError(f"Cannot save {path}: end the name with .svg, .mmd or .md.")
-        text = to_svg(mermaid) if suffix == ".svg" else mermaid
-        if text is None:
-            raise ValueError(f"Cannot save {path}: SVG needs mmdr. Install it, or save as .mmd.")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        text = f"```mermaid\n{text}```\n" if suffix == ".md" else text
-        path.write_text(text, encoding="utf-8", newline="\n")
+        save_diagram(self.to_mermaid(), Path(path))
 
     def _footers(self, first_turn: int) -> dict[int, str]:
         footers = {}

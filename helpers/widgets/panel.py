@@ -1,14 +1,18 @@
 """What the widgets share."""
 
 import base64
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any
 
 import ipywidgets as w
 
 from ..diagrams.markup import BAD, callout, code, end_pinned
 from ..diagrams.render import to_svg
+from ..diagrams.request_view import request_heading, request_sections
 from ..errors import describe
+from ..steps import Entry, ModelCall
+
+_LINES = '<div style="line-height:1.5">'
 
 
 class Panel:
@@ -21,10 +25,31 @@ class Panel:
         return {**self.widget._repr_mimebundle_(**options), "text/plain": self.caption}
 
 
+class RequestPane:
+    """Shows one request after another. A section that the learner has opened stays open."""
+
+    def __init__(self) -> None:
+        self._heading = w.HTML()
+        self._folds = {part: w.Accordion([w.HTML()]) for part in ModelCall("").sizes}
+        self._folds["history"].selected_index = 0
+        self._sections = w.VBox(list(self._folds.values()))
+        self.widget = w.VBox([self._heading, self._sections])
+
+    def show(self, markup: str, call: ModelCall | None = None, new: Collection[Entry] = ()) -> None:
+        """Shows some HTML, and below it the request if there is one."""
+        self._heading.value = markup + (
+            rendered(lambda: request_heading(call, True)) if call else ""
+        )
+        self._sections.layout.display = None if call and call.chars else "none"
+        for part, section in request_sections(call, new).items() if call else ():
+            self._folds[part].titles = (f"{section.title}: {section.note}",)
+            self._folds[part].children[0].value = f"{_LINES}{section.body or 'none'}</div>"
+
+
 def rendered(render: Callable[[], str]) -> str:
     """The HTML, or the error in its place: Jupyter hides what a widget's callback raises."""
     try:
-        return f'<div style="line-height:1.5">{render()}</div>'
+        return f"{_LINES}{render()}</div>"
     except Exception as error:
         return callout(describe(error), BAD).html
 

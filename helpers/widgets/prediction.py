@@ -1,34 +1,49 @@
 """predict: a question before a run, judged after it."""
 
 from collections.abc import Sequence
+from functools import cache
 
 import ipywidgets as w
 
 from ..diagrams.live import show
 from ..diagrams.markup import BAD, GOOD, NEUTRAL, View, callout, escaped
+from ..errors import briefly
 from .panel import Panel
 
 
 class Prediction:
-    def __init__(self, question: str, options: Sequence[object]) -> None:
+    def __init__(self, question: str, options: tuple[str, ...]) -> None:
+        self._question = question
         self._answer: str | None = None
-        self._choice = w.RadioButtons(options=[str(option) for option in options], value=None)
+        self._choice = w.RadioButtons(options=options, value=None)
         self._choice.layout.width = "auto"
         self._choice.observe(self._update, "value")
         self._verdict = w.HTML()
         heading = w.HTML(f"<b>Predict:</b> {escaped(question)}")
-        caption = f"Predict: {question} ({' / '.join(self._choice.options)})"
+        caption = f"Predict: {question} ({' / '.join(options)})"
         self.panel = Panel(w.VBox([heading, self._choice, self._verdict]), caption)
+
+    def ask(self) -> None:
+        """Shows the question, with the choice that was made so far."""
+        self._answer = None
+        self._update()
+        show(self.panel)
 
     def reveal(self, answer: object) -> View:
         """Compares the choice with `answer`, which the cell reads from a trace."""
-        is_flag = isinstance(answer, bool)
-        self._answer = ("yes" if answer else "no") if is_flag else str(answer)
+        said = ("yes" if answer else "no") if isinstance(answer, bool) else str(answer)
+        if said not in self._choice.options:
+            return callout(
+                f"{self._question}\nThe trace says: {said}. That is none of this question's "
+                "options, so nothing is judged. If this cell belongs to another question, run "
+                "that one's cell again."
+            )
+        self._answer = said
         self._update()
-        return self._judged()
+        return self._judged(f"{self._question}\n")
 
-    def _judged(self) -> View:
-        guess, text = self._choice.value, f"The trace says: {self._answer}."
+    def _judged(self, heading: str = "") -> View:
+        guess, text = self._choice.value, f"{heading}The trace says: {self._answer}."
         if guess is None:
             return callout(text, NEUTRAL)
         if guess == self._answer:
@@ -37,12 +52,18 @@ class Prediction:
 
     def _update(self, _: object = None) -> None:
         if self._choice.value is not None:
-            waiting = callout("Noted. Now run the next cell.")
+            waiting = callout("Noted. Go on with Shift+Enter.")
             self._verdict.value = (waiting if self._answer is None else self._judged()).html
+
+
+# A click makes its cell the active one, so Shift+Enter asks again. The choice must outlast that.
+_prediction = cache(Prediction)
 
 
 def predict(question: str, options: Sequence[object]) -> Prediction:
     """Asks now. After the run, call `.reveal(...)` with what the trace says."""
-    prediction = Prediction(question, options)
-    show(prediction.panel)
+    if isinstance(options, str):
+        raise briefly(TypeError('Give the options as a list, such as ["yes", "no"].'))
+    prediction = _prediction(question, tuple(map(str, options)))
+    prediction.ask()
     return prediction

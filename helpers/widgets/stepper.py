@@ -9,11 +9,10 @@ import ipywidgets as w
 from ..diagrams import sequence
 from ..diagrams.kinds import style_of
 from ..diagrams.markup import BAD, callout, escaped
-from ..diagrams.request_view import request_html
 from ..errors import briefly
 from ..steps import USER, Entry, ModelCall, Step
 from ..tracing.trace import Trace
-from .panel import Panel, picture, rendered
+from .panel import Panel, RequestPane, picture, rendered
 
 _STEPS_DRAWN = 60  # The box shows only the end of the diagram, and a longer one makes play lag.
 
@@ -46,14 +45,16 @@ def _new_entries(call: ModelCall, earlier: Sequence[Step]) -> list[Entry]:
     return [entry for entry in call.history if entry not in known]
 
 
-def _knowledge(trace: Trace, index: int) -> str:
+def _show_knowledge(pane: RequestPane, trace: Trace, index: int) -> None:
     steps = trace.steps
     agent, found = request_at(steps, index)
     call = None if found is None else steps[found].model_call
     if found is None or call is None:
+        why = f"No model call by {agent or 'any agent'} belongs to this step."
         if agent != USER and not trace.complete:
-            return callout(f"What {agent} was sent is not recorded.").html
-        return callout(f"No model call by {agent or 'any agent'} belongs to this step.").html
+            why = f"What {agent} was sent is not recorded."
+        pane.show(rendered(lambda: callout(why).html))
+        return
     sent = call.text
     said = [step.text for step in steps[:found] if step.kind == "message"]
     # A message may travel inside JSON, where its quotes and newlines are escaped.
@@ -61,11 +62,9 @@ def _knowledge(trace: Trace, index: int) -> str:
         t for t in said if t not in sent and json.dumps(t, ensure_ascii=False)[1:-1] not in sent
     ]
     missing = "\n".join(["The user's messages that are not in it word for word:", *unseen])
-    return (
-        (callout(missing, BAD).html if unseen else "")
-        + request_html(call, _new_entries(call, steps[:found]))
-        + f"<small>The request of step {found + 1}. Green edges mark what is new in it.</small>"
-    )
+    above = callout(missing, BAD).html if unseen else ""
+    above += f"<small>The request of step {found + 1}. Green edges mark what is new in it.</small>"
+    pane.show(rendered(lambda: above), call, _new_entries(call, steps[:found]))
 
 
 def _headline(steps: Sequence[Step], index: int) -> str:
@@ -90,8 +89,9 @@ def step_through(trace: Trace) -> Panel:
     headline = w.HTML()
     # Many lanes in a narrow window push the request below the diagram, which stays readable.
     left = w.HTML(layout={"flex": f"3 1 {max(440, 120 * len(lanes))}px", "min_width": "0"})
-    right = w.HTML(layout={"flex": "2 1 300px", "min_width": "0"})
-    panes = w.HBox([left, right], layout={"flex_flow": "row wrap"})
+    right = RequestPane()
+    right.widget.layout = {"flex": "2 1 300px", "min_width": "0"}
+    panes = w.HBox([left, right.widget], layout={"flex_flow": "row wrap"})
 
     def update(_: object = None) -> None:
         index = position.value - 1
@@ -101,7 +101,7 @@ def step_through(trace: Trace) -> Panel:
         left.value = rendered(
             lambda: picture(sequence.draw(shown, lanes, {}, notes, shown[-1]), 420)
         )
-        right.value = rendered(lambda: _knowledge(trace, index))
+        _show_knowledge(right, trace, index)
 
     back.on_click(lambda _: position.set_trait("value", position.value - 1))
     forward.on_click(lambda _: position.set_trait("value", position.value + 1))

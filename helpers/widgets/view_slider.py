@@ -5,19 +5,25 @@ from typing import Any
 
 import ipywidgets as w
 
-from .panel import Panel, rendered
+from ..errors import briefly
+from ..steps import ModelCall
+from .panel import Panel, RequestPane, rendered
 
 
 def slider(label: str, views: Mapping[Any, Any]) -> Panel:
     """Slides through views (charts, tables or model calls), given by the value to show."""
-    if not views:
-        raise ValueError("slider needs at least one view, as {value: view}.")
+    if not (isinstance(views, Mapping) and views):
+        raise briefly(ValueError("slider needs at least one view, as {value: view}."))
     control = w.SelectionSlider(description=label, options=list(views))
-    body = w.HTML()
+    pane = RequestPane()
 
     def update(_: object = None) -> None:
-        body.value = rendered(lambda: views[control.value]._repr_html_())
+        view = views[control.value]
+        if isinstance(view, ModelCall):
+            pane.show("", view)
+        else:
+            pane.show(rendered(lambda: view._repr_html_()))
 
     control.observe(update, "value")
     update()
-    return Panel(w.VBox([control, body]), f"[Slider for {label}: run this cell to use it.]")
+    return Panel(w.VBox([control, pane.widget]), f"[Slider for {label}: run this cell to use it.]")

@@ -8,12 +8,9 @@ import sys
 
 import nbformat
 import pytest
-from google.adk.agents import LlmAgent
-from google.adk.tools import AgentTool, ToolContext
 from google.genai import types
 
 import checks
-import travel
 from helpers.course.copies import LESSONS, lessons
 from lesson_runs import OTHER_WAY, exercise_in, printed, read
 from regenerate import IMAGES, execute
@@ -62,6 +59,24 @@ def test_the_prose_follows_from_the_revealed_answers():
         [],
         ["neither"],
     ]
+
+
+@each_lesson
+def test_each_prediction_has_a_name_of_its_own(path):
+    source = "\n".join(cell.source for cell in read(path).cells)
+    asked = re.findall(r"(\w+) = predict\(", source)
+    assert len(set(asked)) == len(asked) and re.findall(r"(\w+)\.reveal\(", source) == asked
+
+
+@pytest.mark.parametrize("path", lessons()[1:3], ids=lambda path: path.stem)
+def test_another_city_changes_no_claim(path):
+    notebook = read(path)
+    for cell in notebook.cells:
+        cell.source = (
+            cell.source.replace("Kyoto", "Osaka") if ".say(" in cell.source else cell.source
+        )
+    execute(notebook)
+    assert "Hikari" in json.dumps(notebook) and OTHER_WAY not in printed(*notebook.cells)
 
 
 @each_lesson
@@ -119,39 +134,6 @@ def test_a_model_that_never_delegates_raises_nothing(path, monkeypatch):
         "gemini", path, monkeypatch, model=lambda _: [types.Part(text="I know it all.")]
     )
     assert OTHER_WAY in output or "✗ Not yet." in output
-
-
-def specialist(name, description, *tools, **options):
-    return LlmAgent(name=name, description=description, tools=list(tools), **options)
-
-
-def book_room(city: travel.City, nights: int, tool_context: ToolContext):
-    """Book a room."""
-    tool_context.actions.transfer_to_agent = "front"
-    return travel.book_room(city, nights)
-
-
-@pytest.mark.parametrize("booking", ["task", "history", "hand back"])
-async def test_the_capstone_accepts_other_designs(booking, capsys):
-    options = {
-        "task": {"mode": "task"},
-        "history": {"mode": "single_turn", "include_contents": "default"},
-    }
-    tool = book_room if booking == "hand back" else travel.book_room
-
-    def design():
-        guide = specialist("guide", "Sights, weather.", travel.find_sights, travel.get_weather)
-        rail = specialist("rail", "Timetables.", travel.get_timetable)
-        rooms = specialist("rooms", "Books rooms.", tool, **options.get(booking, {}))
-        return LlmAgent(name="front", sub_agents=[guide, rooms], tools=[AgentTool(rail)])
-
-    await checks.check("trip_planner", design)
-    assert capsys.readouterr().out == "✓ Passed.\n"
-
-
-async def test_the_capstone_refuses_one_agent_with_every_tool(capsys):
-    await checks.check("trip_planner", lambda: LlmAgent(name="a", tools=travel.ALL_TOOLS))
-    assert "✗ Specialists: a was sent the tools of several" in capsys.readouterr().out
 
 
 def test_only_a_task_keeps_a_traveller_who_walks_away():

@@ -1,5 +1,7 @@
 """The lessons in real JupyterLab, in real Chromium, with no way out to the network."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -8,12 +10,16 @@ from helpers.course.handouts import write_handouts
 from lab import (
     BROKEN,
     DIAGRAM,
+    Lab,
+    command,
     guarded_page,
     outputs,
     run_all,
+    shift_enter,
     svg_of,
     wait_until_run,
 )
+from lesson_runs import read
 
 WATCH_FRAMES = f"""() => {{
     window.frames_seen = [];
@@ -44,7 +50,7 @@ def test_lesson(lab, browser, path):
             "application/vnd.jupyter.widget-view+json" in o.get("data", {}) for o in shown
         )
         expect(page.locator(".jp-OutputArea-output > .widget-vbox")).to_have_count(widgets)
-        # Lab shrinks a diagram to fit. This is how far, in a window 1280 pixels wide.
+        # Lab shrinks a diagram to fit. This is how far, in a window 1366 pixels wide.
         scales = page.locator(DIAGRAM).evaluate_all("all => all.map(i => i.width / i.naturalWidth)")
         assert scales and min(scales) > 0.7
         if "live" in path.name:
@@ -52,12 +58,62 @@ def test_lesson(lab, browser, path):
             slow = ["next turn" in frame for frame in frames if "find_trains_slowly" in frame]
             assert False in slow and True in slow
         if "01" in path.name:
+            tools = page.locator(".jupyter-widget-Collapse", has_text=re.compile(r"\d tools?: "))
+            tools.locator(".jupyter-widget-Collapse-header").click()
             page.locator(".noUi-handle").focus()
             for _ in range(2):
                 page.keyboard.press("ArrowRight")
-            expect(page.locator(".widget-html summary", has_text="3 tools")).to_be_visible()
+            expect(tools).to_contain_text("3 tools")
+            expect(tools.get_by_text("Find the overnight bus")).to_be_visible()  # Still open.
         page.get_by_text("Show a solution").first.click()
         expect(page.locator("details[open]", has_text="Show a solution")).to_contain_text("def my_")
+
+
+@pytest.fixture(scope="module")
+def plain_lab(browser, tmp_path_factory):
+    lab = Lab(tmp_path_factory.mktemp("plain"), draws_all=False)
+    yield lab
+    lab.stop()
+
+
+@pytest.mark.parametrize("path", lessons()[:3], ids=lambda path: path.stem)
+def test_a_lesson_with_clicks_and_shift_enter_alone(plain_lab, browser, path):
+    verdicts = 0
+    with plain_lab.open(browser, path.name, height=768) as page:
+        page.locator(".jp-Cell h1").click()
+        for source in (cell.source for cell in read(path).cells[:-1]):
+            cell = shift_enter(page)
+            if "= predict(" in source:
+                cell.get_by_role("radio").first.click()
+                expect(cell).to_contain_text("Noted.")
+                shift_enter(page)  # The click made this cell the active one again.
+                expect(cell.get_by_role("radio").first).to_be_checked()
+            elif ".reveal(" in source:
+                expect(cell).to_contain_text("You predicted")
+            elif "await check(" in source:
+                expect(cell.get_by_text("✗ Not yet.")).to_be_in_viewport(ratio=1)
+                verdicts += 1
+        assert verdicts and not [o for o in outputs(page) if o["output_type"] == "error"]
+        command(page, "docmanager:save")
+        saved = plain_lab.folder / path.name
+        page.wait_for_function("!jupyterapp.shell.currentWidget.model.dirty")
+    assert "Not yet" in (text := saved.read_text(encoding="utf-8")) and "widget-view" not in text
+    with plain_lab.open(browser, path.name, height=4000) as page:
+        expect(page.get_by_text("Predict: ").first).to_be_visible()
+        expect(page.get_by_text("Error displaying widget")).to_have_count(0)
+
+
+def test_stop_during_the_slow_run_gets_a_few_lines(lab, browser):
+    cells = [cell.source for cell in read(lessons()[3]).cells if cell.cell_type == "code"]
+    slow = next(source for source in cells if "plugin.live()" in source).replace("(2)", "(60)")
+    with lab.open(browser, lab.write("stop.ipynb", *cells[:3], slow)) as page:
+        command(page, "notebook:run-all-cells")
+        expect(page.locator(DIAGRAM)).to_have_attribute("src", re.compile("find_trains_slowly"))
+        command(page, "notebook:interrupt-kernel")
+        expect(page.get_by_text("The run was interrupted")).to_be_visible()
+        expect(page.locator(DIAGRAM)).to_have_attribute("src", re.compile("Cancelled"))
+        (error,) = (o for o in outputs(page) if o["output_type"] == "error")
+        assert "\n".join(error["traceback"]).count("\n") < 4
 
 
 def test_a_saved_lesson_shows_its_pictures_untrusted_and_unrun(lab, browser):

@@ -103,7 +103,11 @@ async def test_the_description_decides_the_route():
 
 
 async def test_with_no_match_it_says_what_it_can_do():
-    assert replies(await talk(nursery(), "Sing a song")) == ["I can help with: gardener, shop."]
+    hello, song = replies(await talk(nursery(), "Hello!", "Sing a song"))
+    assert hello == "I can help with: gardener, shop."
+    assert "offline stand-in can only match words" in song
+    for word in song.removesuffix(".").partition("These work: ")[2].split(", "):
+        assert (await talk(nursery(), word)).speaker in ("gardener", "shop")
 
 
 async def test_a_change_of_subject_goes_sideways_or_through_the_parent():
@@ -138,7 +142,10 @@ async def test_it_asks_for_each_missing_argument(how):
             ['packets=2, customer="Ada Byron", express=true'],
         ),
         (["My cactus is dry", "No, the fern", "Water it, 1 litre"], ['plant="fern", litres=1']),
-        (["Water the fern, 1 litre", "What about the cactus?"], ['plant="cactus", litres=1']),
+        (
+            ["Water the fern, 1 litre", "What about the cactus?", "yes"],
+            ['plant="cactus", litres=1'],
+        ),
         (
             ["Water the fern and the orchid, 2 litres"],
             ['plant="fern", litres=2', 'plant="orchid", litres=2'],
@@ -160,9 +167,7 @@ async def test_a_docstrings_parameters_do_not_attract_requests():
             size: Big enough for the seeds.
         """
 
-    assert replies(await talk(LlmAgent(name="a", tools=[repot]), "seeds")) == [
-        "I can help with: repot."
-    ]
+    assert replies(await talk(LlmAgent(name="a", tools=[repot]), "seeds"))[0].startswith("No word")
 
 
 async def test_several_agents_get_the_request_word_for_word():

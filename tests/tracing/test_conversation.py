@@ -7,7 +7,7 @@ from google.adk.agents.invocation_context import LlmCallsLimitExceededError
 from google.adk.apps import App
 from google.adk.tools import AgentTool, FunctionTool
 
-from helpers import Conversation, ScriptedModel, TracePlugin
+from helpers import Conversation, Diagram, ScriptedModel, TracePlugin, chart, predict, slider, table
 from helpers.diagrams import live
 from helpers.exercises import run_check
 from helpers.tracing.conversation import MAX_MODEL_CALLS
@@ -100,6 +100,13 @@ def two_parents():
         (two_parents, "already has a parent"),
         (lambda: LlmAgent(name="a", tools=[LlmAgent(name="b")]), "wrap it"),
         (lambda: AgentTool(agent=lookup), "takes an agent"),
+        (lambda: AgentTool(agent=two_parents), "call it: two_parents()"),
+        (lambda: LlmAgent(name="a", sub_agents=[two_parents]), "call it: two_parents()"),
+        (lambda: LlmAgent(name="a", sub_agent=[]), "no option sub_agent. Did you mean sub_agents?"),
+        (lambda: LlmAgent(name="a", instructions=""), "Did you mean instruction?"),
+        (lambda: LlmAgent(description="a"), "LlmAgent needs the option name"),
+        (lambda: LlmAgent(name="a", mode="single"), "mode: Input should be 'chat'"),
+        (lambda: AgentTool(agent("a"), skip_summarisation=1), "Did you mean skip_summarization?"),
         (lambda: None, "return the agent"),
         (LlmAgent(name="built"), "without ()"),
         (lambda: agent("a", ("boom", {}), tools=[boom]), "The run stopped. ValueError: bad"),
@@ -135,3 +142,50 @@ async def test_an_error_is_not_located_in_our_own_code():
     with pytest.raises(RuntimeError) as raised:
         await Conversation(agent("a")).say("hi")
     assert raised.value._render_traceback_()[0].startswith("ModelError")
+
+
+async def test_the_state_can_be_set_at_the_start_and_changed_later():
+    given = {"tier": "gold", "cart": [], "temp:n": 1, "old": 1}
+    chat = Conversation(
+        agent("a", "1", "2", "3", instruction="{tier} {cart} {temp:n?}."), state=given
+    )
+    chat.state["tier"] = "silver"
+    await chat.say("hi")
+    chat.state["cart"].append("tea")
+    del chat.state["old"]
+    await chat.say("again")
+    await chat.say("and again")
+    sent = [call.instruction.partition(".")[0] for call in chat.trace.model_calls]
+    assert sent == ["silver [] 1", "silver ['tea'] ", "silver ['tea'] "]
+    assert chat.state["old"] is None and given["cart"] == [] and given["tier"] == "gold"
+    assert {step.turn for step in chat.trace.of_kind("state")} <= {1, 2}
+
+
+@pytest.mark.parametrize(
+    "slip",
+    [
+        lambda trace: trace.turns(2),
+        lambda trace: trace.turns("1"),
+        lambda trace: trace.save("x.png"),
+        lambda trace: trace.save(f"{__file__}/x.svg"),
+        lambda trace: trace.sent_to("a", 3),
+        lambda trace: Diagram(trace),
+        lambda trace: chart({"a": trace}),
+        lambda trace: table({"a": 1}),
+        lambda trace: slider("a", {}),
+        lambda trace: predict("Who?", "yes"),
+        lambda trace: Conversation(agent("a"), state=["x"]),
+    ],
+)
+async def test_a_slip_is_shown_in_a_line(slip):
+    await (chat := Conversation(agent("a", "ok"))).say("hi")
+    with pytest.raises((ValueError, TypeError, LookupError, OSError)) as raised:
+        slip(chat.trace)
+    assert len(raised.value._render_traceback_()) == 1
+
+
+@pytest.mark.parametrize(
+    "text", ["", "hello", "sequenceDiagram\na->>", "sequenceDiagram\na->>b: x; y"]
+)
+def test_a_diagram_with_bad_syntax_says_so(text):
+    assert Diagram(text)._repr_mimebundle_()["text/plain"].startswith("Mermaid cannot read")

@@ -146,3 +146,28 @@ def test_playground(lab, browser):
         expect(panel).to_contain_text("desk: There are 3 trains")
         panel.get_by_role("button", name="task").click()
         expect(panel).to_contain_text("could not be built. KeyError: 'no such team'")
+
+
+def test_enter_straight_after_the_last_key_sends_the_whole_message(lab, browser):
+    with lab.open(browser, lab.write("fast.ipynb", TEAM, "playground(make_team)"), 1600) as page:
+        run_all(page)
+        panel = page.locator(".jp-OutputArea-output > .widget-vbox")
+        box = panel.get_by_placeholder("Type a message")
+        for number in range(1, 13):
+            city, train = [("kyoto", "Nozomi"), ("osaka", "Hikari")][number % 2]
+            box.press_sequentially(f"train to {city}\n")
+            expect(panel).to_contain_text(re.compile(rf"Messages: {number}\..*{train}", re.S))
+            expect(panel.get_by_role("button", name="Send")).to_be_enabled()
+            expect(box).to_have_value("")
+
+        box.fill("金沢まで")
+        panel.get_by_text("Messages:").click()  # Leaving the box sends nothing.
+        box.press("Enter")
+        expect(panel).to_contain_text(re.compile('Messages: 13.*under "Send to"', re.S))
+        panel.get_by_role("combobox").select_option("find_trains")
+        box.press_sequentially("金沢まで\n")
+        expect(panel).to_contain_text("cityを教えてください")
+        expect(panel.get_by_role("button", name="Send")).to_be_enabled()
+        box.press_sequentially("Kanazawa\n")
+        expect(panel).to_contain_text("Kagayaki")
+        expect(panel.get_by_role("combobox")).to_have_value("the model's choice")

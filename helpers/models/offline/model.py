@@ -7,15 +7,21 @@ from typing import Any
 
 from google.adk.models import BaseLlm, LlmRequest, LlmResponse
 
+from ...tracing import team
+from ...tracing.as_text import value_text
+from ...tracing.steering import Steering, current_steering
 from ..scripted import as_response
-from .arguments import choices, fields, fill
-from .reading import TRANSFER, Option, Reading, Schema
-from .sentences import offer, question, report
-from .words import clauses, is_japanese, is_question, mentions, words
+from . import sentences
+from .arguments import Sources, fill
+from .doubts import objection
+from .options import Option, Schema, fields
+from .reading import TRANSFER, Reading
+from .wishes import Wish, current_wishes
+from .words import clauses, is_japanese, is_question, is_yes, negation_in, words
 
 Call = tuple[str, dict[str, Any]]
-Wish = tuple[Option, str]  # With the clause that asked for it.
-_FOLLOW_UP = re.compile(r"(and|what about|how about)\b|.*は[？?]$", re.I)
+Move = str | list[Call]
+_GREETING = re.compile(r"(hello|hi|hey|thanks|thank you|こんにちは)\W*", re.I)
 _EMPTY = {"integer": 0, "number": 0, "boolean": False, "object": {}}
 
 
@@ -27,125 +33,154 @@ class OfflineModel(BaseLlm):
     async def generate_content_async(
         self, llm_request: LlmRequest, stream: bool = False
     ) -> AsyncGenerator[LlmResponse, None]:
-        yield as_response(_decide(Reading(llm_request)))
+        yield as_response(_decide(Reading(llm_request), current_steering.get()))
 
 
-def _decide(reading: Reading) -> str | list[Call]:
-    now, japanese = reading.now, is_japanese(reading.now.request)
-    if now.results:  # One round of calls for each request, so it cannot loop.
-        return _conclude(reading, now.results)
-    wishes = _wishes(reading, len(reading.turns) - 1)
-    calls: list[Call] = []
+def _decide(reading: Reading, steering: Steering | None) -> Move:
+    now = reading.now
+    if steering and (move := _steered(reading, steering)):
+        return move
+    is_target = steering is not None and reading.agent in steering.reached
+    is_back = bool(now.overheard and reading.name) and not is_target  # Others did the work.
+    if now.results or (steering and is_back and not steering.is_step_of_a_workflow(reading.agent)):
+        return _conclude(reading, [*now.overheard, *now.results])  # One round, so it cannot loop.
+
+    wishes = current_wishes(reading, [])
+    if tied := next((wish for wish in wishes if wish.rivals), None):
+        return sentences.which([tied.option, *tied.rivals])
+    if calls := [wish for wish in wishes if wish.option.schema is not None]:
+        return _act(reading, calls)
     subject = words(now.request)
-    may_leave = reading.parent and subject and not subject & words(reading.description)
-    for tool, clause in wishes:
-        if tool.schema is None:
-            continue
-        args, missing = _arguments(reading, tool, clause)
+    is_mine = bool(subject & words(reading.description))
+    targets = [wish.option.name for wish in wishes]
+    if reading.parent and subject and not (is_mine or is_target or _is_refusal(reading)):
+        targets.append(reading.parent)
+    for target in targets:
+        if target not in _tried(reading) and not now.overheard:
+            return [(TRANSFER, {"agent_name": target})]
+    return _conclude(reading, now.overheard)
+
+
+def _tried(reading: Reading) -> set[Any]:
+    """Who has had this message already, and what this agent has called for it."""
+    calls = reading.now.calls
+    return reading.now.others | {args.get("agent_name", name) for name, args in calls}
+
+
+def _is_refusal(reading: Reading) -> bool:
+    return is_question(reading.turns[-2].reply) and bool(negation_in(reading.now.request))
+
+
+def _steered(reading: Reading, steering: Steering) -> Move | None:
+    """The next move towards the targets: own tools first, then calls, then a transfer."""
+    steering.reach(reading.agent)
+    now, tried = reading.now, _tried(reading)
+    links = [link for link in steering.ways_on(reading.agent) if link.name not in tried]
+    own = [tool for tool in reading.tools if tool.name in steering.waiting and not tool.is_agent]
+    called = [tool for tool in reading.tools if tool.name in [link.name for link in links]]
+    if tools := own or called:
+        for tool in own:
+            steering.reach(tool.name)
+        return _act(reading, current_wishes(reading, tools))
+    transfers = [link for link in links if link.via == team.TRANSFER]
+    children = [link for link in transfers if _parent_of(link) == reading.agent]
+    # Having worked, an agent hands on only to a child: nothing but an instruction would do more.
+    if ways := children or ([] if now.results else transfers):
+        return [(TRANSFER, {"agent_name": ways[0].name})]
+    if now.results or steering.reached or steering.is_step_of_a_workflow(reading.agent):
+        return None
+    return _in_shape(reading, sentences.no_way(reading.agent, steering.waiting))
+
+
+def _parent_of(link: team.Link) -> str:
+    parent = getattr(link.receiver, "parent_agent", None)
+    return parent.name if parent else ""
+
+
+def _act(reading: Reading, wishes: list[Wish]) -> Move:
+    """Makes the calls if all of them are sure, and otherwise asks about the first that is not."""
+    calls: list[Call] = []
+    request = reading.now.request
+    japanese = is_japanese(request)
+    for wish in wishes:
+        tool = wish.option
+        args, missing = _arguments(reading, wish)
+        word = "" if tool.is_agent else _objection(reading, wish, args)
+        is_a_value = (
+            missing and "enum" in tool.fields[missing] and word in tool.names_in(wish.fresh)
+        )
+        if (word and not is_a_value) or not (missing or wish.is_clear or tool.is_agent):
+            return sentences.confirmation(tool, None if missing else args, word, japanese)
         if missing:
-            asking = question(tool.schema, missing, japanese)
-            if may_leave and asking == reading.turns[-2].reply:
-                break  # Not an answer to that question, but a change of subject.
-            return asking
+            return _ask(reading, wish, missing)
         if (tool.name, args) not in calls:
             calls.append((tool.name, args))
-    if calls:
-        return calls
-
-    has_tried = now.others | {args.get("agent_name") for _, args in now.calls}
-    targets = [option.name for option, _ in wishes if option.schema is None]
-    for target in [*targets, *([reading.parent] if may_leave else [])]:
-        if target not in has_tried and not now.overheard:
-            return [(TRANSFER, {"agent_name": target})]
-    if now.overheard:
-        return _conclude(reading, now.overheard[-1:])
-    if reading.finish or reading.reply_schema:
-        return _conclude(reading, [])
-    return offer(_options(reading), reading.description, japanese)
+    return calls
 
 
-def _options(reading: Reading) -> list[Option]:
-    return [*reading.tools, *(agent for agent in reading.agents if agent.name != reading.parent)]
+def _ask(reading: Reading, wish: Wish, name: str) -> str:
+    tool, request = wish.option, reading.now.request
+    japanese = is_japanese(request)
+    asking = sentences.question(tool, name, japanese)
+    if reading.turns[-2].reply.endswith(asking) and not tool.named_in(request):
+        asking = sentences.unread(japanese) + asking
+    # After steering, only this tells the next request which tool the answer is for.
+    is_unnamed = not words(wish.clause) & tool.vocabulary and len(reading.tools) > 1
+    return f"{tool.name}: {asking}" if is_unnamed else asking
 
 
-def _best(options: list[Option], clause: str) -> Option | None:
-    """A word counts double in a name, and less the more options share it. Ties go to the first."""
-    asked = words(clause)
-    hits = [(asked & words(option.name), asked & words(option.description)) for option in options]
-
-    def rarity(word: str) -> float:
-        return 1 / sum(word in name or word in text for name, text in hits)
-
-    scores = [sum(map(rarity, [*sorted(name), *sorted(name | text)])) for name, text in hits]
-    return options[scores.index(max(scores))] if any(scores) else None
+def _objection(reading: Reading, wish: Wish, args: dict[str, Any]) -> str:
+    if not wish.fresh:  # Vouched for, by a "yes" or by steering, which does not outweigh a "not".
+        is_new = wish.clause in reading.now.request and not wish.option.takes_notes
+        return negation_in(wish.clause) if is_new else ""
+    job = reading.description
+    return objection(wish.option, wish.fresh, reading.now.request, args.values(), job)
 
 
-def _only_values(clause: str, tool: Option) -> bool:
-    named = [str(value) for value in choices(tool.schema or {}) if mentions(clause, value)]
-    return bool(named) and words(clause) <= words(" ".join([*named, *fields(tool.schema or {})]))
-
-
-def _matches(options: list[Option], request: str) -> list[Wish]:
-    wishes: list[Wish] = []
-    for clause in clauses(request):
-        if best := _best(options, clause):
-            wishes.append((best, clause))
-        elif wishes and _only_values(clause, wishes[-1][0]):  # "… in Oslo and Bergen"
-            wishes.append((wishes[-1][0], clause))
-    return wishes
-
-
-def _wishes(reading: Reading, index: int) -> list[Wish]:
-    """What a turn asks for. An answer or a follow-up goes on with the turn before it."""
-    options, turn = _options(reading), reading.turns[index]
-    request, tools = turn.request, reading.tools
-    wishes = _matches(options, request)
-    fitting = [tool for tool in tools if _only_values(request, tool)]
-    for earlier in range(index, 1, -1):
-        asked = is_question(reading.turns[earlier - 1].reply)
-        text = reading.turns[earlier].request
-        if not (asked or _FOLLOW_UP.match(text) or any(_only_values(text, t) for t in tools)):
-            break
-        before = _matches(options, reading.turns[earlier - 1].request)
-        before = before or _handed(reading, earlier - 1)
-        is_same = all(option in [wish[0] for wish in before] for option, _ in wishes)
-        if before and (not wishes or (asked and is_same)):
-            # Several things asked at once are told apart by their own clauses.
-            return before if asked and len(before) > 1 else [(w[0], request) for w in before]
-        if before:
-            break
-    return wishes or _handed(reading, index) or [(t, request) for t in fitting if len(fitting) == 1]
-
-
-def _handed(reading: Reading, index: int) -> list[Wish]:
-    """An agent with one tool uses it for a job that it was given, however the job is worded."""
-    turn = reading.turns[index]
-    is_mine = words(turn.request) & words(f"{reading.name} {reading.description}")
-    is_called = index == 1 and (not reading.name or reading.finish)
-    was_given = is_called or (is_mine and (index == 1 or turn.others))
-    has_one_tool = len(reading.tools) == 1 and not reading.tools[0].is_agent_tool
-    return [(reading.tools[0], turn.request)] if was_given and has_one_tool else []
-
-
-def _arguments(reading: Reading, tool: Option, clause: str) -> tuple[dict[str, Any], str | None]:
-    if tool.is_agent_tool:
+def _arguments(reading: Reading, wish: Wish) -> tuple[dict[str, Any], str | None]:
+    if list(wish.option.fields) == ["request"]:
         return {"request": reading.now.request}, None
-    schema, seen = tool.schema or {}, reading.sources()
-    said = seen[: len(reading.turns)]
-    # An answer to "What is the X?" is labelled with X, so that it is found like any other.
-    for before, turn in zip(reading.turns, reading.turns[1:], strict=False):
-        for name, field in fields(schema).items():
-            asked = {question(schema, name, japanese) for japanese in (False, True)}
-            if before.reply in asked and field.get("type") != "boolean" and turn.request in seen:
-                answer = turn.request.strip(" .!。").removesuffix("です").replace('"', "")
-                seen[seen.index(turn.request)] = f'{name}: "{answer}"'
-    return fill(schema, clause, said, seen, words(f"{tool.name} {tool.description}"))
+    own, turns = [*wish.answers, wish.clause], reading.turns[::-1]
+    earlier = [
+        turn.request
+        for turn in turns
+        if turn.request not in wish.asides and clauses(turn.request) != clauses(wish.clause)
+    ]
+    used = {
+        name: value
+        for turn in reading.turns
+        for _, args in turn.calls
+        for name, value in args.items()
+    }
+    return fill(
+        wish.option,
+        Sources(own, earlier, list(wish.asides), wish.shared, reading.instruction, used),
+    )
 
 
-def _conclude(reading: Reading, results: list[Any]) -> str | list[Call]:
+def _dead_end(reading: Reading) -> str:
+    request, options = reading.now.request, reading.options
+    japanese = is_japanese(request)
+    if _is_refusal(reading):
+        return sentences.nothing_done(japanese)
+    if len(reading.turns) == 2 and is_yes(request):
+        return sentences.answer_alone()
+    offer = sentences.offer(options, reading.description, japanese)
+    if _GREETING.fullmatch(request) or not options:
+        return offer
+    if words(request) & words(reading.description):
+        return f"{offer} {sentences.no_match(options, japanese)}"
+    return sentences.no_match(options, japanese)
+
+
+def _conclude(reading: Reading, results: list[Any]) -> Move:
     japanese = is_japanese(reading.now.request)
-    sentences = dict.fromkeys(report(result, japanese) for result in results)
-    text = " ".join(sentences) or offer(_options(reading), reading.description, japanese)
+    reports = dict.fromkeys(sentences.report(result, japanese) for result in results)
+    return _in_shape(reading, " ".join(reports) or _dead_end(reading))
+
+
+def _in_shape(reading: Reading, text: str) -> Move:
+    """A last word, as the agent must give it: plain, in a schema, or through a finishing tool."""
     finish = reading.finish
     if finish is None:
         schema = reading.reply_schema
@@ -155,9 +190,14 @@ def _conclude(reading: Reading, results: list[Any]) -> str | list[Call]:
         return text  # ADK refused the last attempt, and another would fare no better.
     if finish.name == "finish_task" and is_question(text):
         return text
-    if finish.name == "finish_task" and not results and list(fields(schema)) != ["result"]:
-        args, missing = _arguments(reading, finish, reading.now.request)
-        return question(schema, missing, japanese) if missing else [(finish.name, args)]
+    if (
+        finish.name == "finish_task"
+        and not reading.now.results
+        and list(finish.fields) != ["result"]
+    ):
+        args, missing = _arguments(reading, Wish(finish, reading.now.request))
+        japanese = is_japanese(reading.now.request)
+        return sentences.question(finish, missing, japanese) if missing else [(finish.name, args)]
     return [(finish.name, _shaped(reading, schema, text))]
 
 
@@ -165,7 +205,8 @@ def _shaped(reading: Reading, schema: Schema, text: str) -> Any:
     """An answer in the shape that a schema demands. What is not known is left empty."""
     if "properties" not in schema:
         return [] if schema.get("type") == "array" else text
-    found = fill(schema, "", [], reading.sources(), set())[0]
+    said = [value_text(each) for each in reading.now.results] + [reading.now.request]
+    found = fill(Option("", "", {**schema, "required": []}), Sources(said))[0]
     for result in reading.now.results:
         found |= result if isinstance(result, dict) else {}
     shaped = {}

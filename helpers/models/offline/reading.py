@@ -3,18 +3,19 @@
 import ast
 import json
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 from google.adk.models import LlmRequest
+from google.adk.tools import AgentTool
 from google.genai import types
 from pydantic import TypeAdapter
 
 from ...tracing.as_text import instruction_text, is_quoted, part_text, unwrapped, value_text
-from .words import is_question
+from .options import Option, Schema
 
-Schema = dict[str, Any]
 TRANSFER = "transfer_to_agent"
 _IDENTITY = re.compile(
     r'You are an agent\. Your internal name is "(\w+)"\.'
@@ -31,19 +32,6 @@ _QUOTE = re.compile(r"\[(\w+)\] (said|`(\w+)` tool returned)?.*?:\n<<<\w+>>>\n(.
 
 
 @dataclass
-class Option:
-    """A tool, or (with no schema) an agent to transfer to."""
-
-    name: str
-    description: str
-    schema: Schema | None = None
-
-    @property
-    def is_agent_tool(self) -> bool:
-        return list((self.schema or {}).get("properties", ())) == ["request"]
-
-
-@dataclass
 class Turn:
     """One message from the user, and what has happened since."""
 
@@ -52,7 +40,7 @@ class Turn:
     results: list[Any] = field(default_factory=list)
     reply: str = ""
     others: set[str] = field(default_factory=set)  # Agents that have had their hands on it.
-    overheard: list[Any] = field(default_factory=list)  # Their results and words.
+    overheard: list[Any] = field(default_factory=list)  # Their results, until they speak.
 
 
 class Reading:
@@ -60,14 +48,17 @@ class Reading:
         instruction = instruction_text(request.config)
         identity = _IDENTITY.search(instruction)
         self.name, self.description = identity.groups("") if identity else ("", "")
+        # A single_turn child's instruction lacks its name.
+        self.agent = (request.config.labels or {}).get("adk_agent_name", self.name)
         self.instruction = _IDENTITY.sub("", instruction.partition(_TRANSFERS)[0])
         parent = re.search(r"transfer to your parent agent (\w+)", instruction)
         self.parent = parent[1] if parent else None
         self.agents = [Option(*found) for found in _TARGET.findall(instruction)]
 
-        tools = {tool.name: tool for tool in _tools(request.config) if tool.name != TRANSFER}
+        tools = {tool.name: tool for tool in _tools(request) if tool.name != TRANSFER}
         self.finish = tools.pop("finish_task", None) or tools.pop("set_model_response", None)
         self.tools = list(tools.values())
+        self.options = [*self.tools, *(each for each in self.agents if each.name != self.parent)]
         schema = request.config.response_schema
         self.reply_schema = _json_schema(schema) if schema else None
 
@@ -76,20 +67,16 @@ class Reading:
             self._read(content)
         self.now = self.turns[-1]
 
-    def sources(self) -> list[str]:
-        """Where to look for an argument: the user's words, other results, then the instruction."""
-        turns = self.turns[::-1]
-        found = (value_text(each) for turn in turns for each in [*turn.overheard, *turn.results])
-        # A question lists choices, which are not answers.
-        facts = [text for text in found if not is_question(text)]
-        return [*(turn.request for turn in turns), *facts, self.instruction]
-
     def _read(self, content: types.Content) -> None:
         turn, parts = self.turns[-1], content.parts or []
         if is_quoted(content):
             for quote in filter(None, (_QUOTE.match(part.text or "") for part in parts)):
                 turn.others.add(quote[1])
-                if quote[2] and quote[3] != TRANSFER:
+                if quote[2] == "said":
+                    turn.overheard = [quote[4]]
+                    if not self.name:  # A single_turn child's question reaches it by its parent.
+                        turn.reply = quote[4]
+                elif quote[2] and quote[3] != TRANSFER:
                     turn.overheard.append(_parsed(quote[4]))
             return
         said = " ".join(part_text(part) for part in parts if not part.thought).strip()
@@ -101,7 +88,7 @@ class Reading:
             turn.reply = said
         elif responses:
             turn.reply = said
-        elif said:
+        elif said and (self.name or said != turn.request or turn.reply):  # Not its own call again.
             self.turns.append(Turn(value_text(_parsed(said)) if said[0] == "{" else said))
 
 
@@ -118,14 +105,14 @@ def _json_schema(schema: Any) -> Schema:
     return schema if isinstance(schema, dict) else TypeAdapter(schema).json_schema()
 
 
-def _tools(config: types.GenerateContentConfig) -> list[Option]:
-    return [
-        Option(
-            declared.name or "",
-            _DETAILS.split(declared.description or "")[0],
-            _json_schema(declared.parameters_json_schema or declared.parameters or {}),
-        )
-        for tool in config.tools or ()
-        if isinstance(tool, types.Tool)
-        for declared in tool.function_declarations or ()
-    ]
+def _tools(request: LlmRequest) -> Iterator[Option]:
+    for tool in request.config.tools or ():
+        declarations = tool.function_declarations if isinstance(tool, types.Tool) else None
+        for declared in declarations or ():
+            name, text = declared.name or "", declared.description or ""
+            description = _DETAILS.split(text)[0]
+            schema = _json_schema(declared.parameters_json_schema or declared.parameters or {})
+            takes_a_request = list(schema.get("properties", ())) == ["request"]
+            is_agent = takes_a_request or isinstance(request.tools_dict.get(name), AgentTool)
+            details = "" if is_agent else text.removeprefix(description)
+            yield Option(name, description, schema, details, is_agent)

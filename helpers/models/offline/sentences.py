@@ -2,8 +2,10 @@
 
 from typing import Any
 
-from .arguments import fields
-from .reading import Option, Schema
+from ...steps import STAND_IN
+from ...tracing.as_text import pairs_text
+from .options import Option
+from .words import tokens, words
 
 _SHOWN_ITEMS = 3
 
@@ -56,8 +58,8 @@ def report(result: Any, japanese: bool) -> str:
     return f"{sentence[0].upper()}{sentence[1:]}."
 
 
-def question(schema: Schema, name: str, japanese: bool) -> str:
-    field = fields(schema).get(name, {})
+def question(tool: Option, name: str, japanese: bool) -> str:
+    field = tool.fields.get(name, {})
     options = [str(value) for value in field.get("enum", ())]
     if japanese:
         return f"{_spaced(name)}を教えてください" + (
@@ -69,6 +71,60 @@ def question(schema: Schema, name: str, japanese: bool) -> str:
     return f"How many {_spaced(name)}?" if is_count else f"What is the {_spaced(name)}?"
 
 
+def asked_for(tool: Option, reply: str) -> str | None:
+    """The parameter of this tool that a reply asks for, if it does."""
+    for name in tool.fields if reply and not tool.is_agent else ():
+        if reply.endswith((question(tool, name, False), question(tool, name, True))):
+            return name
+    return None
+
+
+def unread(japanese: bool) -> str:
+    """What goes before a question that is asked again."""
+    if japanese:
+        return f"{STAND_IN} には答えが読み取れませんでした。"
+    return f"The {STAND_IN} found no answer in that. "
+
+
+def confirmation(tool: Option, args: dict[str, Any] | None, word: str, japanese: bool) -> str:
+    """Asks whether to make a call. `word` is the cause of the doubt, if one word is."""
+    call = f"{tool.name}({'…' if args is None else pairs_text(args)})"
+    if japanese:
+        return f"{STAND_IN} には確信がありません。実行しますか: {call}?"
+    doubt = f'cannot tell what "{word}" changes' if word else "is not sure what you want"
+    return f"The {STAND_IN} {doubt}. Shall I call {call}?"
+
+
+def is_confirmation(tool: Option, reply: str) -> bool:
+    return STAND_IN in reply and f" {tool.name}(" in reply and reply.endswith(")?")
+
+
+def which(options: list[Option]) -> str:
+    names = _listed([option.name for option in options], "or")
+    return f"The {STAND_IN} cannot tell whether you mean {names}. Say it again with one of them."
+
+
+def nothing_done(japanese: bool) -> str:
+    return "何もしていません。" if japanese else "All right. I have done nothing."
+
+
+def answer_alone() -> str:
+    return (
+        f"I was sent only that answer, and the {STAND_IN} cannot tell to what. "
+        "Say the whole request again, in plain words."
+    )
+
+
+def no_way(agent: str, targets: list[str]) -> str:
+    return f"The {STAND_IN} was steered to {_listed(targets)}, but {agent} has no way there."
+
+
+def _keywords(option: Option) -> list[str]:
+    """A few words that lead to an option."""
+    found = tokens(option.description if option.is_agent else "") or tokens(option.name)
+    return [token.casefold() for token in found if words(token)][:3] or [option.name]
+
+
 def offer(options: list[Option], description: str, japanese: bool) -> str:
     names = [_spaced(option.name) for option in options]
     if japanese:
@@ -76,3 +132,12 @@ def offer(options: list[Option], description: str, japanese: bool) -> str:
     if names:
         return f"I can help with: {', '.join(names)}."
     return f"I have no tool for that. My job: {description or 'none was given.'}"
+
+
+def no_match(options: list[Option], japanese: bool) -> str:
+    """Owns up to the limit, and says which words would work."""
+    keywords = ", ".join(dict.fromkeys(word for each in options for word in _keywords(each)))
+    if japanese:
+        return f"一致する単語がありません（{STAND_IN} の限界です）。使える単語: {keywords}"
+    limit = f"No word matched a tool or an agent, and the {STAND_IN} can only match words."
+    return f"{limit} These work: {keywords}." if keywords else limit

@@ -1,0 +1,97 @@
+"""Who may hand work to whom, read from the agents without running them."""
+
+from collections import deque
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+from google.adk.agents import BaseAgent, LlmAgent
+from google.adk.tools import AgentTool, BaseTool
+from google.adk.workflow import START, BaseNode, Workflow
+
+from .calls import AGENT_TOOL, NODE, SINGLE_TURN, TASK
+
+TRANSFER, RUNS = "transfer", "runs"
+
+
+class Link(NamedTuple):
+    """One way for work to leave an agent."""
+
+    via: str
+    name: str  # As the sender's model is offered it.
+    receiver: BaseNode
+
+
+def is_called(agent: BaseAgent) -> bool:
+    return isinstance(agent, LlmAgent) and agent.mode in (SINGLE_TURN, TASK)
+
+
+def via_of(tool: AgentTool) -> str:
+    """The mechanism behind a tool. ADK offers single_turn and task children as AgentTools too."""
+    return str(getattr(tool.agent, "mode", "")) if _is_made_by_adk(tool) else AGENT_TOOL
+
+
+def _is_made_by_adk(tool: AgentTool) -> bool:
+    return type(tool) is not AgentTool and is_called(tool.agent) and bool(tool.agent.parent_agent)
+
+
+def transfer_targets(agent: BaseNode) -> list[BaseAgent]:
+    """Whom ADK lets an agent transfer to: its children, then its parent, then its siblings."""
+    if not isinstance(agent, LlmAgent):
+        return []
+    targets, parent = (
+        [child for child in agent.sub_agents if not is_called(child)],
+        agent.parent_agent,
+    )
+    if isinstance(parent, LlmAgent):
+        if not agent.disallow_transfer_to_parent:
+            targets.append(parent)
+        if not agent.disallow_transfer_to_peers:
+            targets += [a for a in parent.sub_agents if a is not agent and not is_called(a)]
+    return targets
+
+
+def links_from(node: BaseNode) -> Iterator[Link]:
+    if isinstance(node, LlmAgent):
+        for tool in node.tools:
+            if isinstance(tool, AgentTool):
+                yield Link(via_of(tool), tool.name, tool.agent)
+            elif isinstance(inner := getattr(tool, "node", tool), BaseNode):
+                yield Link(NODE, inner.name, inner)
+        yield from (Link(TRANSFER, target.name, target) for target in transfer_targets(node))
+    elif isinstance(node, BaseAgent):
+        yield from (Link(RUNS, child.name, child) for child in node.sub_agents)
+    elif isinstance(node, Workflow) and node.graph:
+        yield from (Link(RUNS, each.name, each) for each in node.graph.nodes if each is not START)
+
+
+def tools_of(node: BaseNode) -> dict[str, Any]:
+    """An agent's own tools by name, less those that are agents. A toolset's are not known."""
+    linked = {link.name for link in links_from(node) if link.via != TRANSFER}
+    named = {
+        tool.name if isinstance(tool, BaseTool) else getattr(tool, "__name__", ""): tool
+        for tool in (node.tools if isinstance(node, LlmAgent) else [])
+    }
+    return {name: tool for name, tool in named.items() if name and name not in linked}
+
+
+def _outwards(start: BaseNode) -> Iterator[tuple[BaseNode, Link | None]]:
+    """All that work can reach from `start`, nearest first, each with the first link on the way."""
+    queue: deque[tuple[BaseNode, Link | None]] = deque([(start, None)])
+    seen = {id(start)}
+    while queue:
+        node, first = queue.popleft()
+        yield node, first
+        for link in links_from(node):
+            if id(link.receiver) not in seen:
+                seen.add(id(link.receiver))
+                queue.append((link.receiver, first or link))
+
+
+def members(root: BaseNode) -> list[BaseNode]:
+    """Every agent and node that work can reach from `root`, itself first."""
+    return [node for node, _ in _outwards(root)]
+
+
+def first_link(start: BaseNode, is_goal: Callable[[BaseNode], bool]) -> Link | None:
+    """The first step of the shortest way to a goal. None if there is none, or `start` is one."""
+    return next((first for node, first in _outwards(start) if is_goal(node)), None)

@@ -1,0 +1,394 @@
+"""Each exercise passes right designs, and refuses wrong ones for the true reason."""
+
+import pytest
+from google.adk.agents import LlmAgent
+from google.adk.apps import App
+from google.adk.plugins import BasePlugin
+from google.adk.tools import AgentTool, FunctionTool, ToolContext
+
+import checks
+import travel
+from helpers import ScriptedModel
+from helpers.errors import ModelError
+from travel import (
+    City,
+    book_room,
+    find_festivals,
+    find_hotels,
+    find_restaurants,
+    find_sights,
+    find_trains,
+    get_timetable,
+    get_weather,
+)
+
+ONCE, TASK = {"mode": "single_turn"}, {"mode": "task"}
+INFORMED = {"mode": "single_turn", "include_contents": "default"}
+NO_WAY_UP = {"disallow_transfer_to_parent": True}
+
+
+def kid(name, *tools, about="Helps out.", **options):
+    """By default its description shares no word with any message."""
+    return LlmAgent(name=name, description=about, tools=list(tools), **options)
+
+
+def desk(*children, tools=(), **options):
+    return LlmAgent(name="desk", sub_agents=list(children), tools=list(tools), **options)
+
+
+def calling(*children, tools=(), **options):
+    return desk(tools=[*tools, *map(AgentTool, children)], **options)
+
+
+def rail(**options):
+    return kid("rail", find_trains, get_timetable, **options)
+
+
+def lodging(**options):
+    return kid("lodging", find_hotels, about="Finds accommodation and places to stay.", **options)
+
+
+def rooms(**options):
+    return kid("rooms", book_room, **options)
+
+
+def guide(*tools, **options):
+    return kid("guide", *(tools or (find_sights, get_weather)), **options)
+
+
+def dining(**options):
+    return kid("dining", find_restaurants, **options)
+
+
+def trains_then(target):
+    def journeys(city: City, tool_context: ToolContext):
+        tool_context.actions.transfer_to_agent = target
+        return find_trains(city)
+
+    return journeys
+
+
+def book_and_return(city: City, nights: int, tool_context: ToolContext):
+    tool_context.actions.transfer_to_agent = "desk"
+    return travel.book_room(city, nights)
+
+
+def note_city(city: str, tool_context: ToolContext):
+    """Keep the destination."""
+    tool_context.state["city"] = city
+
+
+def remember(where: City, tool_context: ToolContext):
+    tool_context.state["city"] = where
+
+
+def note_need(need: str, tool_context: ToolContext):
+    """Remember a need."""
+    tool_context.state["needs"] = need
+
+
+def set_diet(vegetarian: bool, tool_context: ToolContext):
+    tool_context.state["needs"] = "vegetarian" if vegetarian else ""
+
+
+def find_markets(city: City):
+    """Find a market. For a restaurant, use "find_restaurants" instead."""
+
+
+def fixed_booking(city: City):
+    return book_room(city, 2)
+
+
+class Counter(BasePlugin):
+    def __init__(self, hook, note=lambda context: context.agent_name):
+        super().__init__("counter")
+        self.agents = []
+
+        async def count(*, callback_context=None, event=None, **_):
+            self.agents.append(event.author if event else note(callback_context))
+
+        setattr(self, hook, count)
+
+
+def counting(*plugins, root=None):
+    return App(name="app", root_agent=root or calling(rail()), plugins=list(plugins))
+
+
+def planner(*children, tools=()):
+    return desk(*children, tools=tools, rerun_on_resume=True)
+
+
+NEEDS, CITY = "The traveller's needs: {needs?}", "The city: {city?}"
+BEFORE = "before_model_callback"
+OUT = {"output_key": "answer"}
+# For each exercise: the right designs, then the wrong ones by a part of their hint.
+DESIGNS = {
+    "one_more_specialist": (
+        [
+            lambda: desk(guide(), dining()),
+            lambda: calling(guide(), dining(about="Knows where to eat.")),
+            lambda: desk(guide(get_weather, find_markets), dining(**ONCE)),
+            lambda: desk(guide(), kid("food", find_restaurants, find_markets)),
+        ],
+        {
+            "also sent get_weather": lambda: desk(guide(get_weather, find_restaurants)),
+            "do not copy it": lambda: desk(dining(), guide(get_weather, find_restaurants)),
+            "get_weather was not called. No agent": lambda: desk(guide(find_festivals), dining()),
+            "called find_restaurants itself": lambda: desk(guide(), tools=[find_restaurants]),
+            "guide still mentions restaurants": lambda: desk(
+                guide(about="Weather and restaurants."), dining(about="Finds restaurants.")
+            ),
+        },
+    ),
+    "change_desks": (
+        [
+            lambda: desk(rail(), lodging()),
+            lambda: desk(rail(disallow_transfer_to_peers=True), lodging()),
+            lambda: desk(lodging(**NO_WAY_UP), rail(**NO_WAY_UP)),
+            lambda: desk(rail(sub_agents=[lodging()])),
+        ],
+        {
+            "did this job too": lambda: desk(kid("both", find_trains, find_hotels)),
+            "lodging has it, but was not sent": lambda: desk(rail(), tools=[AgentTool(lodging())]),
+            "desk answered, and lodging should": lambda: desk(rail(), lodging(**INFORMED)),
+            "called find_hotels itself": lambda: desk(rail(), tools=[find_hotels]),
+            "write AgentTool(agent=make_hotels())": lambda: desk(rail(), tools=[make_hotels]),
+        },
+    ),
+    "desk_first": (
+        [
+            lambda: desk(rail(**NO_WAY_UP), lodging(**NO_WAY_UP)),
+            lambda: desk(kid("both", find_trains, find_hotels, **NO_WAY_UP)),
+            lambda: desk(kid("floor", sub_agents=[rail(), lodging()], **NO_WAY_UP)),
+        ],
+        {
+            "lodging kept the conversation": lambda: desk(rail(**NO_WAY_UP), lodging()),
+            "rail kept": lambda: desk(rail(disallow_transfer_to_peers=True), lodging()),
+            "A specialist should": lambda: calling(rail(), lodging()),
+        },
+    ),
+    "one_voice": (
+        [
+            lambda: calling(rail(), lodging()),
+            lambda: desk(rail(**ONCE), lodging(**ONCE)),
+            lambda: desk(rail(**TASK), tools=[AgentTool(lodging())]),
+            lambda: calling(kid("both", find_trains, find_hotels)),
+        ],
+        {
+            "desk transferred to rail": lambda: desk(rail(), lodging()),
+            "lodging spoke to the user": lambda: desk(lodging(), tools=[AgentTool(rail())]),
+            "called find_hotels itself": lambda: calling(rail(), tools=[find_hotels]),
+            "The model failed, so nothing was checked": lambda: desk(
+                rail(model=ScriptedModel([ModelError("429")]), **ONCE), lodging(**ONCE)
+            ),
+            "rail failed, and ADK went on without it: OSError: 429": lambda: desk(
+                rail(model=ScriptedModel([OSError("429")]), **ONCE), lodging(**ONCE)
+            ),
+        },
+    ),
+    "light_desk": (
+        [
+            lambda: calling(rail(about="Looks up train schedules."), tools=[find_hotels]),
+            lambda: desk(rail(**ONCE), lodging(**ONCE)),
+            lambda: calling(kid("both", get_timetable, find_hotels)),
+        ],
+        {
+            "turn 1": lambda: desk(tools=[get_timetable, find_hotels]),
+            'in Kyoto."), desk was sent the full': lambda: desk(rail(), tools=[find_hotels]),
+            "rail spoke to the user": lambda: desk(rail(), lodging()),
+            "find_hotels was not called": lambda: calling(rail()),
+        },
+    ),
+    "count_calls": (
+        [
+            lambda: counting(Counter(BEFORE)),
+            lambda: counting(Counter("after_model_callback")),
+            lambda: counting(BasePlugin("other"), Counter(BEFORE), root=desk(rail())),
+        ],
+        {
+            "no plugin with a list": counting,
+            "noted ['desk', 'rail'],": lambda: counting(Counter("before_agent_callback")),
+            "noted ['desk', 'desk', 'd": lambda: counting(Counter(BEFORE, lambda _: "desk")),
+        },
+    ),
+    "share_a_fact": (
+        [
+            lambda: calling(dining(instruction=NEEDS), tools=[note_need]),
+            lambda: calling(dining(instruction=NEEDS), tools=[set_diet]),
+            lambda: desk(dining(instruction=f"Vegetarian? {NEEDS}", **ONCE), tools=[note_need]),
+        ],
+        {
+            "never said it": lambda: calling(
+                dining(instruction="The traveller is vegetarian."), tools=[note_need]
+            ),
+            "written into the team": lambda: calling(dining(instruction="Vegetarian food.")),
+            "does not read that key": lambda: calling(dining(), tools=[note_need]),
+            "No tool writes to it": lambda: calling(dining(instruction=NEEDS)),
+            "the whole history": lambda: desk(dining(**INFORMED)),
+        },
+    ),
+    "save_a_call": (
+        [
+            lambda: desk(tools=[AgentTool(rail(), skip_summarization=True)]),
+            lambda: desk(lodging(), tools=[AgentTool(rail(), skip_summarization=True)]),
+            lambda: desk(
+                tools=[AgentTool(kid("up", sub_agents=[rail()]), skip_summarization=True)]
+            ),
+        ],
+        {
+            "called its model again": lambda: desk(rail(**ONCE)),
+            "rail spoke to the user": lambda: desk(rail()),
+            "called find_trains itself": lambda: desk(tools=[find_trains]),
+        },
+    ),
+    "ask_then_return": (
+        [
+            lambda: desk(rooms(**TASK)),
+            lambda: desk(rail(), kid("stay", find_hotels, book_room, **TASK)),
+            lambda: desk(kid("rooms", book_and_return)),
+        ],
+        {
+            "ask its question itself": lambda: desk(rooms(**INFORMED)),
+            "rooms had the last word": lambda: desk(rooms()),
+            "nobody asked": lambda: desk(kid("rooms", fixed_booking)),
+            "paused for a confirmation": lambda: desk(
+                kid("rooms", FunctionTool(book_room, require_confirmation=True))
+            ),
+        },
+    ),
+    "half_an_answer": (
+        [
+            lambda: calling(rail(), lodging()),
+            lambda: desk(kid("both", find_trains, find_hotels)),
+            lambda: desk(kid("rail", trains_then("lodging")), lodging()),
+            lambda: desk(kid("rail", trains_then("desk")), lodging()),
+            lambda: desk(tools=[find_trains, find_hotels]),
+        ],
+        {
+            "does not follow instructions": lambda: desk(rail(), lodging(), instruction="Do both!"),
+            "turn ended with rail": lambda: desk(rail(**NO_WAY_UP), lodging(**NO_WAY_UP)),
+            "No agent": lambda: calling(rail()),
+        },
+    ),
+    "wrong_desk": (
+        [
+            lambda: desk(rail(), tools=[get_weather]),
+            lambda: desk(rail(about="Bad weather.", **ONCE), tools=[get_weather]),
+            lambda: desk(kid("rail", find_trains, get_weather, about="Trains and weather.")),
+            lambda: desk(rail(about="Trains, bad weather.", **NO_WAY_UP), tools=[get_weather]),
+        ],
+        {
+            "rail answered": lambda: desk(rail(about="Weather delays."), tools=[get_weather]),
+            "get_weather was not called. No agent": lambda: desk(rail()),
+            "find_trains was not called": lambda: desk(tools=[get_weather]),
+        },
+    ),
+    "answer_astray": (
+        [
+            lambda: desk(rooms()),
+            lambda: desk(rooms(**TASK)),
+            lambda: desk(rooms(**INFORMED)),
+            lambda: desk(tools=[book_room]),
+        ],
+        {
+            "the answer went to desk": lambda: desk(rooms(**NO_WAY_UP)),
+            "rooms has it, but was not sent": lambda: calling(rooms()),
+            "nobody asked": lambda: desk(rooms(instruction="nights: 2")),
+        },
+    ),
+    "forgetful": (
+        [
+            lambda: desk(rail(**INFORMED)),
+            lambda: calling(rail(instruction=CITY), tools=[note_city]),
+            lambda: calling(rail(instruction=CITY), tools=[remember]),
+            lambda: desk(tools=[find_trains]),
+        ],
+        {
+            "wants Hiroshima": lambda: calling(rail(instruction="Find trains to Kanazawa.")),
+            "rail spoke to the user": lambda: desk(rail()),
+            "was not sent all": lambda: calling(rail(), tools=[note_city]),
+        },
+    ),
+    "missing_output": (
+        [
+            lambda: desk(rail(**OUT), **OUT),
+            lambda: calling(rail(), **OUT),
+            lambda: desk(rail(**ONCE), **OUT),
+        ],
+        {
+            'turn 1 ("Hello."), desk answered': lambda: desk(rail(**OUT)),
+            "rail answered": lambda: desk(rail(output_key="reply"), **OUT),
+            "was None": lambda: calling(rail(), output_key="Answer"),
+        },
+    ),
+    "not_stored": (
+        [
+            lambda: desk(lodging(instruction=CITY)),
+            lambda: desk(lodging(instruction="In {city}."), tools=[note_city]),
+            lambda: calling(lodging(instruction="In {city}."), tools=[remember]),
+        ],
+        {
+            "Nothing had written that key": lambda: desk(lodging(instruction="In {city}.")),
+            "at lodging": lambda: desk(lodging(instruction="In {town}."), tools=[note_city]),
+            "said Kyoto": lambda: desk(lodging(instruction="Find a hotel in Kyoto.")),
+        },
+    ),
+    "trip_planner": (
+        [
+            lambda: planner(guide(), rail(**ONCE), rooms(**TASK)),
+            lambda: planner(guide(), rooms(**INFORMED), tools=[AgentTool(rail())]),
+            lambda: planner(guide(), kid("rooms", book_and_return), rail(**TASK)),
+        ],
+        {
+            "✗ Specialists: desk was sent the tools of several": lambda: planner(
+                guide(), kid("rail", get_timetable, **ONCE), tools=[find_trains, book_room]
+            ),
+            "✗ Timetable": lambda: planner(guide(), rail(), rooms(**TASK)),
+            "took 4 model calls": lambda: planner(guide(**INFORMED), rail(**ONCE), rooms(**TASK)),
+            "wants Osaka": lambda: planner(
+                guide(), rail(**ONCE), rooms(instruction="Kyoto", **ONCE)
+            ),
+            "rooms has it, but was not sent": lambda: planner(guide(), rail(**ONCE), rooms(**ONCE)),
+        },
+    ),
+}
+
+
+def make_hotels():
+    return LlmAgent(name="hotels", tools=[find_hotels])
+
+
+def test_every_exercise_has_three_right_designs_and_three_wrong():
+    assert set(DESIGNS) == set(checks._JUDGES)
+    assert all(len(designs) >= 3 for both in DESIGNS.values() for designs in both)
+
+
+@pytest.mark.parametrize(
+    ("name", "number"),
+    [(name, n) for name, (right, _) in DESIGNS.items() for n in range(len(right))],
+)
+async def test_a_right_design_passes(name, number, capsys):
+    await checks.check(name, DESIGNS[name][0][number])
+    assert capsys.readouterr().out == "✓ Passed.\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "reason"), [(name, why) for name, (_, wrong) in DESIGNS.items() for why in wrong]
+)
+async def test_a_wrong_design_is_told_why(name, reason, capsys):
+    await checks.check(name, DESIGNS[name][1][reason])
+    verdict = capsys.readouterr().out
+    assert verdict.startswith("✗ Not yet.") and reason in verdict, verdict
+
+
+@pytest.mark.parametrize(
+    ("tool", "args", "words"),
+    [
+        *((tool, ["Nara"], "Unknown city 'Nara'") for tool in (find_trains, find_hotels)),
+        (get_weather, [["Kyoto"]], "Unknown city"),
+        *((book_room, ["Kyoto", n], "at least 1") for n in (0, -2, 1.5, "two", True, None)),
+        (travel.forward_luggage, ["Kyoto", 0], "bags"),
+    ],
+)
+def test_a_travel_tool_answers_a_bad_argument_with_an_error(tool, args, words):
+    assert words in tool(*args)["error"]

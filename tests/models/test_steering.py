@@ -1,0 +1,107 @@
+"""say(message, to=...): the stand-in takes the way that the team offers, whatever the wording."""
+
+import pytest
+from google.adk.agents import LlmAgent, SequentialAgent
+from google.adk.tools import AgentTool
+
+from helpers import Conversation
+from teams import MECHANISMS, agent, attach, mode_of, story
+from travel import book_room, find_hotels, find_trains, get_timetable
+
+
+def vague(name, *tools, **options):
+    return LlmAgent(name=name, description="Does things.", tools=list(tools), **options)
+
+
+def office(how):
+    rail = vague("a", find_trains, get_timetable, **mode_of(how))
+    return LlmAgent(name="top", **attach(how, rail, vague("b", book_room, **mode_of(how))))
+
+
+def called(trace):
+    return [f"{step.sender}.{step.receiver}({step.text})" for step in trace.of_kind("tool_call")]
+
+
+@pytest.mark.parametrize("how", MECHANISMS)
+@pytest.mark.parametrize(("message", "to"), [("Kyoto!", "find_trains"), ("A train to Kyoto", "a")])
+async def test_a_message_reaches_its_target_and_adk_decides_the_rest(how, message, to):
+    chat = Conversation(office(how))
+    await chat.say(message, to=to)
+    assert called(chat.trace) == ['a.find_trains(city="Kyoto")']
+    assert chat.trace.speaker == chat.trace.next_agent == ("a" if how == "sub_agents" else "top")
+    await (chat := Conversation(office(how))).say(message)
+    assert called(chat.trace) == []
+
+
+@pytest.mark.parametrize("outer", MECHANISMS[:3])
+@pytest.mark.parametrize("inner", MECHANISMS[:3])
+async def test_two_levels_down(outer, inner):
+    leaf = vague("leaf", find_hotels, **mode_of(inner))
+    middle = LlmAgent(name="middle", **attach(inner, leaf), **mode_of(outer))
+    chat = Conversation(LlmAgent(name="top", **attach(outer, middle)))
+    await chat.say("Somewhere in Osaka", to="find_hotels")
+    assert called(chat.trace) == ['leaf.find_hotels(city="Osaka")']
+    assert "Canal House" in chat.trace.of_kind("reply")[-1].text
+
+
+async def test_it_goes_sideways_or_up_as_adk_allows():
+    team = office("sub_agents")
+    team.sub_agents[0].disallow_transfer_to_peers = True
+    chat = Conversation(team)
+    await chat.say("Kyoto", to="find_trains")
+    await chat.say("2 nights", to="book_room")
+    await chat.say("Hello", to="top")
+    routes = [[step.receiver for step in chat.trace.turns(n).of_kind("transfer")] for n in (2, 3)]
+    assert routes == [["top", "b"], ["top"]] and chat.trace.speaker == "top"
+
+
+async def test_it_says_when_there_is_no_way():
+    closed = {"disallow_transfer_to_parent": True, "disallow_transfer_to_peers": True}
+    team = [vague("a", book_room, mode="task", **closed), vague("b", find_trains)]
+    chat = Conversation(LlmAgent(name="top", sub_agents=team))
+    await chat.say("Kyoto", to="book_room")
+    await chat.say("Kyoto", to="find_trains")
+    assert "steered to find_trains, but a has no way there" in story(chat.trace.turns(2))[1]
+
+
+async def test_a_child_still_knows_only_what_it_was_sent():
+    chat = Conversation(office("AgentTool"))
+    await chat.say("I am going to Kyoto")
+    await chat.say("A train", to="find_trains")
+    assert called(chat.trace) == [] and "Which city" in chat.trace.steps[-1].text
+
+
+async def test_japanese_and_an_answer_that_is_not_steered():
+    chat = Conversation(office("sub_agents"))
+    await chat.say("Osaka", to="get_timetable")
+    await chat.say("京都への電車を探して", to="find_trains")
+    await chat.say("Kyoto")
+    assert called(chat.trace.turns(2, 3)) == ['a.find_trains(city="Kyoto")']
+
+
+async def test_steering_does_not_outweigh_a_refusal():
+    chat = Conversation(office("sub_agents"))
+    await chat.say("Don't book Kyoto for 2 nights", to="book_room")
+    assert called(chat.trace) == []
+
+
+async def test_pipelines_and_agent_tools_without_plugins():
+    steps = [vague("first"), vague("second", find_trains)]
+    tool = AgentTool(SequentialAgent(name="flow", sub_agents=steps), include_plugins=False)
+    chat = Conversation(LlmAgent(name="top", tools=[tool]))
+    await chat.say("Kyoto", to="find_trains")
+    assert "Nozomi" in chat.trace.steps[-1].text
+
+
+async def test_another_model_is_not_steered():
+    chat = Conversation(agent("top", "I stay", sub_agents=[vague("a")]))
+    await chat.say("hi", to="a")
+    assert chat.trace.speaker == "top"
+
+
+@pytest.mark.parametrize(("to", "words"), [("find_train", "mean find_trains"), (3, "the name of")])
+async def test_a_wrong_target_sends_nothing(to, words):
+    chat = Conversation(office("task"))
+    with pytest.raises((ValueError, TypeError), match=words):
+        await chat.say("hi", to=to)
+    assert chat.trace.steps == []
