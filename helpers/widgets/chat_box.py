@@ -59,7 +59,7 @@ class _Playground:
             ).html
         root = self.chat.app.root_agent if self.chat else None
         names = destinations(root) if root else []
-        self.target.options = [("the model's choice", None), *((name, name) for name in names)]
+        self.target.options = [("the model's choice", ""), *((name, name) for name in names)]
         self.target.index = 0
         self.redraw()
 
@@ -86,7 +86,7 @@ class _Playground:
         problem = ""
         try:
             with throttled(self.redraw, chat.plugin.watchers):
-                await chat.say(message, draw=False, to=self.target.value)
+                await chat.say(message, draw=False, to=self.target.value or None)
         except Exception as error:
             problem = callout(describe(error), BAD).html
         if chat is self.chat:  # Not reset meanwhile.

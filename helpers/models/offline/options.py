@@ -97,7 +97,7 @@ class Option:
             for before, token in zip(["", *found], found, strict=False)
             if token in unknown
             and (
-                len(found) <= 2
+                (len(found) <= 2 and before.casefold() not in ("a", "an", "the"))
                 or before.casefold() in _BEFORE_A_NAME
                 or is_unspaced(token)
                 or (token[0].isupper() and before)
