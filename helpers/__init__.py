@@ -31,6 +31,7 @@ _HOMES = {
     "playground": "widgets.chat_box",
     "predict": "widgets.prediction",
     "setup": "course.lesson_setup",
+    "side_by_side": "diagrams.pairs",
     "slider": "widgets.view_slider",
     "step_through": "widgets.stepper",
     "table": "diagrams.charts",
@@ -45,6 +46,7 @@ if TYPE_CHECKING:
     from .course.lesson_setup import setup as setup
     from .diagrams.charts import chart as chart
     from .diagrams.charts import table as table
+    from .diagrams.pairs import side_by_side as side_by_side
     from .diagrams.render import Diagram as Diagram
     from .exercises import expect as expect
     from .models.offline.model import OfflineModel as OfflineModel

@@ -2,6 +2,7 @@
 
 import argparse
 import io
+import os
 import re
 import sys
 from pathlib import Path
@@ -36,13 +37,21 @@ def _parser() -> argparse.ArgumentParser:
     start.add_argument("--copy-only", action="store_true", help="do not start JupyterLab")
     commands.add_parser("check", help="say whether this machine is ready")
     draw = commands.add_parser("draw", help="draw a saved ADK session")
-    draw.add_argument("file", type=Path, metavar="FILE")
+    draw.add_argument("file", type=Path, metavar="FILE", help="or - for standard input")
     draw.add_argument("-o", "--output", type=Path, metavar="OUT", help="a .svg, .mmd or .md file")
-    draw.add_argument("--session", "--session-id", metavar="ID", help="default: the newest")
+    draw.add_argument(
+        "--session", "--session-id", metavar="ID", help="or USER/ID; default: the newest"
+    )
     draw.add_argument(
         "--agent-tool", action="append", default=[], metavar="NAME", help="a tool that is an agent"
     )
     draw.add_argument("--turns", type=_turn_range, metavar="A-B", help="only these turns")
+    draw.add_argument(
+        "--hide", action="append", default=[], metavar="KIND", help="steps to leave out"
+    )
+    draw.add_argument(
+        "--no-text", action="store_true", help="draw none of the conversation's words"
+    )
     export = commands.add_parser("handouts", help="export the lessons as HTML")
     export.add_argument("folder", nargs="?", default="handouts", type=Path, metavar="FOLDER")
     return parser
@@ -96,12 +105,13 @@ def _start(folder: Path, copy_only: bool, jupyter_options: list[str]) -> None:
 def _draw(args: argparse.Namespace) -> None:
     trace = load_session(args.file, args.agent_tool, args.session)
     trace = trace.turns(*args.turns) if args.turns else trace
+    hide, text = [kind for given in args.hide for kind in given.split(",")], not args.no_text
     if args.output is None:
-        print(trace.to_mermaid(), end="")
-    elif args.output.exists() and args.output.samefile(args.file):
+        print(trace.to_mermaid(hide=hide, text=text), end="", flush=True)
+    elif args.output.exists() and args.file.exists() and args.output.samefile(args.file):
         raise ValueError(f"{args.output} is the session itself. Choose another name for -o.")
     else:
-        trace.save(args.output)
+        trace.save(args.output, hide, text)
         print(f"Wrote {args.output}", file=sys.stderr)
     for note in trace.notes:
         print(note, file=sys.stderr)
@@ -126,6 +136,8 @@ def main(argv: list[str] | None = None) -> int:
     except ValueError as error:
         print(error, file=sys.stderr)
         return 1
+    except BrokenPipeError:  # Whoever was reading, such as `head`, has had enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except OSError as error:
         print(
             f"Cannot write {error.filename}: {error.strerror}. Choose another place.",

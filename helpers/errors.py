@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
-from .masking import key_hider
+from .masking import Secrets
 
 E = TypeVar("E", bound=BaseException)
 _NOT_THE_USERS = [Path(__file__).parent, Path(asyncio.__file__).parent]
@@ -68,7 +68,7 @@ def describe(error: BaseException) -> str:
     ):
         message = " ".join(dict.fromkeys(_invalid_option(error, problem) for problem in report()))
     lines = [f"{type(error).__name__}: {message}", _advice(error)]
-    return key_hider()("\n".join(filter(None, lines)))
+    return Secrets().hide("\n".join(filter(None, lines)))
 
 
 def unwrap_plugin_error(error: BaseException) -> BaseException:
@@ -97,5 +97,5 @@ def briefly(error: E, advice: str = "") -> E:
     with suppress(AttributeError):  # A frozen exception keeps its long form.
         if advice:
             error.add_note(advice)
-        error._render_traceback_ = lambda: [key_hider()(line) for line in lines]  # type: ignore[attr-defined]
+        error._render_traceback_ = lambda: [Secrets().hide(line) for line in lines]  # type: ignore[attr-defined]
     return error

@@ -34,6 +34,8 @@ class ModelCall:
     newest: Entry | None = None
     tokens: int | None = None  # In the request, if the model reported it.
     tool_names: tuple[str, ...] = ()
+    output_tokens: int | None = None  # Thoughts included.
+    seconds: float | None = field(default=None, compare=False)  # With the callbacks before it.
 
     @property
     def history(self) -> list[Entry]:
@@ -86,10 +88,16 @@ class Step:
     call: int | None = field(default=None, repr=False)  # Equal on a call and on what closes it.
     via: str = field(default="", repr=False)  # How a delegation was made.
     model_call: ModelCall | None = field(default=None, repr=False)
+    gist: str = field(default="", repr=False)  # What it says with none of the conversation's words.
+
+
+def are_parallel(one: Thread, other: Thread) -> bool:
+    """Whether two threads are on different sides of one fork."""
+    return any(a[0] == b[0] and a != b for a, b in zip(one, other, strict=False))
 
 
 def size_text(chars: int, tokens: int | None) -> str:
-    return f"{chars:,} chars" + ("" if tokens is None else f", {tokens:,} tokens")
+    return f"{chars:,} chars" + ("" if tokens is None else f", {tokens:,} input tokens")
 
 
 def counted(number: int, noun: str) -> str:

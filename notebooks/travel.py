@@ -124,7 +124,7 @@ def book_room(city: City, nights: int) -> Result:
 
     Args:
         city: The city that the traveller is going to, spelled in English.
-        nights: How long the traveller stays, as a whole number.
+        nights: How long the traveller stays at the hotel, as a whole number.
     """
     return {"booking_reference": f"{city[:3].upper()}-{nights:.0f}N"}
 

@@ -49,12 +49,29 @@ class Instant(BaseLlm):
         yield as_response("Here is the answer." if has_result else self.call)
 
 
-def look_up(query: str) -> dict[str, Any]:
-    """Looks something up."""
-    return {"rows": [{"id": number, "text": f"{query} {number} " * 4} for number in range(10)]}
+def rows(count: int) -> dict[str, Any]:
+    return {"rows": [{"id": number, "text": f"a {number} " * 4} for number in range(count)]}
 
 
-async def converse(pattern: str, plugins: list[BasePlugin], turns: int) -> None:
+def page(size: int) -> dict[str, Any]:
+    return {"page": ("A line of a long page.\n" * size)[:size]}
+
+
+# What the tool returns in each turn, and how many turns there are.
+WORKLOADS: dict[str, tuple[Callable[[], object], int]] = {
+    "ten rows": (partial(rows, 10), 30),
+    "100 kB of rows": (partial(rows, 2000), 20),
+    "1 MB of text": (partial(page, 1_000_000), 20),
+}
+
+
+async def converse(
+    pattern: str, plugins: list[BasePlugin], turns: int, result: Callable[[], object]
+) -> None:
+    def look_up(query: str) -> object:
+        """Looks something up."""
+        return result()
+
     child = LlmAgent(name="child", model=Instant(call=("look_up", {"query": "a"})), tools=[look_up])
     if pattern == "sub-agent":
         model = Instant(call=("transfer_to_agent", {"agent_name": "child"}))
@@ -66,9 +83,9 @@ async def converse(pattern: str, plugins: list[BasePlugin], turns: int) -> None:
     await runner.run_debug([f"Question {number}" for number in range(turns)], quiet=True)
 
 
-def talk(pattern: str, turns: int, *plugins: BasePlugin) -> None:
+def talk(pattern: str, turns: int, *plugins: BasePlugin, workload: str = "ten rows") -> None:
     with contextlib.redirect_stdout(io.StringIO()):
-        asyncio.run(converse(pattern, list(plugins), turns))
+        asyncio.run(converse(pattern, list(plugins), turns, WORKLOADS[workload][0]))
 
 
 def ratios(jobs: dict[str, Callable[[], object]], rounds: int = ROUNDS) -> str:
@@ -100,6 +117,17 @@ def overhead(scratch: Path) -> None:
         print(pattern, ratios({name: partial(run, pattern, make) for name, make in light.items()}))
         heavy = {"bare": partial(run, pattern, None), "Debug": partial(run, pattern, debug)}
         print(pattern, ratios(dict(heavy), rounds=3))
+
+
+def large(_: Path) -> None:
+    def run(pattern: str, workload: str, is_traced: bool) -> None:
+        plugins = [TracePlugin()] if is_traced else []
+        talk(pattern, WORKLOADS[workload][1], *plugins, workload=workload)
+
+    for workload in list(WORKLOADS)[1:]:
+        for pattern in PATTERNS:
+            bare, traced = (partial(run, pattern, workload, each) for each in (False, True))
+            print(f"{workload}, {pattern}", ratios({"bare": bare, "TracePlugin": traced}, 15))
 
 
 def memory(_: Path) -> None:
@@ -157,7 +185,9 @@ def notebooks(scratch: Path) -> None:
 
 if __name__ == "__main__":
     logging.disable(logging.WARNING)
-    sections = {section.__name__: section for section in (overhead, memory, files, notebooks)}
+    sections = {
+        section.__name__: section for section in (overhead, large, memory, files, notebooks)
+    }
     for name in sys.argv[1:] or sections:
         print(f"# {name}")
         with tempfile.TemporaryDirectory() as folder:

@@ -1,5 +1,7 @@
 """Saving a diagram, in a file that is never left half written."""
 
+import os
+import shutil
 from contextlib import suppress
 from pathlib import Path
 from uuid import uuid4
@@ -10,11 +12,16 @@ from .render import to_svg
 
 def write_whole(path: Path, content: bytes) -> None:
     """Replaces a file in one move. If that fails, the old file is as it was."""
-    partial = path.with_name(f".{uuid4().hex}.part")  # Its own name, since others may write too.
+    target = Path(os.path.realpath(path))  # A link stays a link.
+    partial = target.with_name(f".{uuid4().hex}.part")  # Its own name: others may write too.
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        if target.exists():
+            target.open("ab").close()  # A rename would also replace a file that is read-only.
         partial.write_bytes(content)
-        partial.replace(path)
+        if target.exists():
+            shutil.copymode(target, partial)
+        partial.replace(target)
     except OSError as error:
         with suppress(OSError):
             partial.unlink()

@@ -1,6 +1,8 @@
 """Any text -> a Mermaid label that shows that text and does nothing else."""
 
 import re
+from bisect import bisect
+from itertools import accumulate
 
 import wcwidth
 
@@ -8,6 +10,15 @@ _UNPRINTABLE = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028\u2029\ud800-\udff
 _SPECIAL = re.compile(r"[#;%<>&$\\`°¶ﬂ]")
 _INVISIBLE = "\u200b"
 _LONGEST_WORD = 28
+_ELLIPSIS = 16
+_WIDTHS = {
+    5: " ijl.,:;'I",
+    7: 'frt()[]/-"!|',
+    10: "abcdeghknopqsuvxyz0123456789_?${}",
+    13: "wABCDEFGHJKLNOPQRSTUVXYZ&=+<>#~^",
+    16: "mMW%@→↻…—",
+}
+_PIXELS = {letter: width for width, letters in _WIDTHS.items() for letter in letters}
 
 
 def printable(text: str) -> str:
@@ -26,6 +37,30 @@ def shorten(text: str, width: int, lines: int) -> str:
     wrapped = [piece for line in whole_words for piece in _split(line, max(width, _LONGEST_WORD))]
     is_cut = len(wrapped) > lines or len(flat) > most or len(text) > 8 * most
     return "\n".join(wrapped[:lines]) + ("…" if is_cut else "")
+
+
+def pixels_of(text: str) -> int:
+    """No less than a line's width in Mermaid's 16-pixel type, in the usual sans-serif fonts."""
+    return sum(
+        _PIXELS.get(letter) or (11 if wcwidth.wcwidth(letter) < 2 else 18) for letter in text
+    )
+
+
+def fit(text: str, pixels: int, lines: int, keep: str = "") -> str:
+    """Wraps to lines of a width, ending in … if text is left out. `keep` is a start that stays."""
+    most = (pixels // 4 + 1) * lines + len(keep)
+    rest, wrapped = " ".join(printable(text[: 8 * most]).split()), list[str]()
+    while rest and (len(wrapped) < lines or len(" ".join(wrapped)) < len(keep)):
+        widths = list(accumulate(map(pixels_of, rest[: pixels // 4 + 1])))
+        end = max(1, bisect(widths, pixels))
+        is_last = len(wrapped) + 1 >= lines and len(" ".join(wrapped)) + end >= len(keep)
+        if is_last and end < len(rest):
+            end = max(1, bisect(widths, pixels - _ELLIPSIS))
+        if end < len(rest) and not is_last and (space := rest.rfind(" ", 0, end + 1)) > 0:
+            end = space
+        wrapped.append(rest[:end].rstrip())
+        rest = rest[end:].lstrip()
+    return "\n".join(wrapped) + ("…" if rest or len(text) > 8 * most else "")
 
 
 def _entity(match: re.Match[str]) -> str:

@@ -1,10 +1,11 @@
 """Mermaid text -> what a notebook or a file shows. mmdr makes the SVG, with no browser."""
 
+import base64
 import re
 from dataclasses import dataclass
 
 from ..errors import briefly
-from .markup import BAD, callout
+from .markup import BAD, callout, code
 
 _PLAIN_THEME = '%%{init: {"theme": "default", "look": "classic"}}%%'  # As JupyterLab has it.
 
@@ -22,6 +23,14 @@ def to_svg(mermaid: str) -> str | None:
     paper = f'<rect x="{x}" y="{y}" width="{width}" height="{height}" fill="white"/>'
     sized = svg.replace('width="100%"', f'width="{width}" height="{height}"', 1)
     return sized.replace(">", f">{paper}", 1)
+
+
+def image_html(mermaid: str) -> str:
+    """A diagram for use inside HTML. Without mmdr, it is the Mermaid text."""
+    if (svg := to_svg(mermaid)) is None:
+        return code(mermaid)
+    source = f"data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}"
+    return f'<img alt="Sequence diagram" style="max-width:100%" src="{source}">'
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection
 from typing import NamedTuple
 
+from ..masking import masker
 from ..steps import QUOTE_PREAMBLE, Entry, ModelCall, counted, size_text
 from .charts import COLOURS, bar, legend
 from .markup import CODE_STYLE, GOOD, callout, code, details, end_pinned, escaped
@@ -27,10 +28,10 @@ class Section(NamedTuple):
     body: str  # HTML.
 
 
-def _entry_html(entry: Entry, is_new: bool) -> str:
-    body = code(entry.text)
+def _entry_html(entry: Entry, text: str, is_new: bool) -> str:
+    body = code(text)
     if entry.role == "quoted" or len(entry.text) > _LONG_ENTRY:
-        start = escaped(shorten(_QUOTE_MARK.sub("", entry.text), 70, 1))
+        start = escaped(shorten(_QUOTE_MARK.sub("", text), 70, 1))
         if entry.text.startswith(QUOTE_PREAMBLE):
             start = "<i>ADK's preamble</i>"
         body = details(
@@ -60,10 +61,11 @@ def request_sections(call: ModelCall, new: Collection[Entry] = ()) -> dict[str, 
     """The three parts of a request. `new` entries are marked."""
     size = {part: f"{chars:,} chars" for part, chars in call.sizes.items()}
     names = f" ({', '.join(call.tool_names)})" if call.tool_names else ""
-    history = "".join(_entry_html(entry, entry in new) for entry in call.history)
+    mask = masker(entry.text for entry in call.history)
+    history = "".join(_entry_html(entry, mask(entry.text), entry in new) for entry in call.history)
     tools = "".join(map(code, call.tools))
     return {
-        "instruction": Section("instruction", size["instruction"], code(call.instruction)),
+        "instruction": Section("instruction", size["instruction"], code(mask(call.instruction))),
         "tools": Section(counted(len(call.tools), "tool"), size["tools"] + names, tools),
         "history": Section(
             "history", size["history"], end_pinned(history, 240) if new else history

@@ -4,57 +4,79 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
 from typing import Any
 
-from mermaid.sequence import ArrowTypes, Link, Note, Parallel, Participant, SequenceDiagram
+from mermaid.sequence import Link, Note, Parallel, Participant, SequenceDiagram
 
-from ..steps import USER, Step, size_text
+from ..steps import USER, Step
 from .kinds import GREEN, style_of
-from .mermaid_text import escape, shorten
+from .labels import Labels
+from .mermaid_text import escape, fit, pixels_of, shorten
 
-# mirrorActors stays on: without it, Mermaid ends the lifelines after 2,000 pixels.
+Fork = dict[str, list[Step]]  # The steps of each side.
+ROOM = 900  # Pixels of width in a notebook on a laptop.
 _HEADER = """---
 config:
   sequence:
     messageAlign: left
-    width: 124
-    height: 36
-    actorMargin: 20
+    mirrorActors: {mirror}
+    width: {width}
+    height: 30
+    actorMargin: 8
+    wrapPadding: 4
     boxMargin: 6
-    noteMargin: 6
+    noteMargin: 4
+    diagramMarginX: 4
+    diagramMarginY: 4
 ---
 """
+_WIDEST_GAP, _NARROWEST_GAP = 320, 150  # Between lifelines.
+_LABEL_INSET = 18  # An arrow's label starts beside a bar, and must end before the next lifeline.
+_SHORT = 24  # Steps. Without a second row of names, Mermaid ends the lifelines at 2,000 pixels.
 
 
 def agent_of(step: Step) -> str:
     """The lane that a step starts on. Tools have none: a few lanes read well, and ten do not."""
-    return step.receiver if step.kind == "tool_result" else step.sender
+    return step.receiver if style_of(step).backwards else step.sender
+
+
+def _goal_of(step: Step) -> str:
+    """The lane that a step's arrow ends on. Empty if the step is a box."""
+    style = style_of(step)
+    goal = step.sender if style.backwards else step.receiver
+    return goal if style.arrow and goal != agent_of(step) else ""
 
 
 def lanes_of(steps: Iterable[Step]) -> list[str]:
     names = [USER]
     for step in steps:
-        names += [agent_of(step), step.receiver if style_of(step).arrow else ""]
+        names += [agent_of(step), _goal_of(step)]
     return [name for name in dict.fromkeys(names) if name]
 
 
 class _Drawing:
-    def __init__(self, lanes: Sequence[str], current: Step | None) -> None:
-        self.width = max(18, min(40, 96 // len(lanes)))
-        self.current = current
+    def __init__(
+        self, lanes: Sequence[str], labels: Labels, current: Step | None, room: int
+    ) -> None:
+        self.labels, self.current = labels, current
+        names = {name: shorten(name, 28, 4) for name in lanes}
+        longest = max(pixels_of(line) for name in names.values() for line in name.split("\n"))
+        # Mermaid spaces the lifelines by the width of the names' boxes.
+        self.gap = max(_NARROWEST_GAP, longest + 20, min(_WIDEST_GAP, room // len(lanes)))
         self.bars: list[str] = []  # Who is at work, outermost first.
-        self.lanes = {name: Participant(escape(shorten(name, 32, 4))) for name in lanes}
+        self.lanes = {name: Participant(escape(short)) for name, short in names.items()}
         for number, lane in enumerate(self.lanes.values()):
             lane.id_ = f"p{number}"  # Names may be keywords, or all alike to mermaid-py.
 
-    def banner(self, text: str) -> Any:
+    def banner(self, parts: Sequence[str]) -> Any:
+        """A box across all lanes. Its parts share a line if they fit."""
         first, *others = self.lanes.values()
-        width = max(24, 16 * len(self.lanes))
-        lines = [shorten(line, width, 6) for line in text.splitlines()]
+        pixels, joined = max(1, len(others)) * self.gap, " · ".join(parts)
+        lines = [joined] if pixels_of(joined) < pixels else [fit(p, pixels, 8) for p in parts]
         return Note(escape("\n".join(lines)), [first, *others[-1:]])
 
     def block(self, steps: Sequence[Step], depth: int = 0) -> list[Any]:
         """Draws steps in order, but gathers those of each fork into one `par` block."""
-        items: list[Step | dict[str, list[Step]]] = []
-        forks: dict[int, dict[str, list[Step]]] = {}
+        items: list[Step | Fork] = []
+        forks: dict[int, Fork] = {}
         for step in steps:
             if len(step.thread) <= depth:
                 items.append(step)
@@ -65,11 +87,12 @@ class _Drawing:
             forks[fork].setdefault(side, []).append(step)
 
         drawn: list[Any] = []
-        for before, item, after in zip([None, *items], items, [*items[1:], None], strict=False):
-            if not isinstance(item, Step):
-                drawn += self.fork(list(item.values()), depth + 1)
-            elif not _is_answer(before, item):
-                drawn += self.step(item, after if isinstance(after, Step) else None)
+        boxes = _boxes(items)
+        for box, after in zip(boxes, [*boxes[1:], None], strict=False):
+            if isinstance(box, dict):
+                drawn += self.fork(list(box.values()), depth + 1)
+            else:
+                drawn += self.element(box, after[0] if isinstance(after, list) else None)
         return drawn
 
     def fork(self, sides: list[list[Step]], depth: int) -> list[Any]:
@@ -77,52 +100,39 @@ class _Drawing:
             return self.block(sides[0], depth)
         height, branches = len(self.bars), {}
         for number, side in enumerate(sides, 1):
-            branches[f"{number} of {len(sides)}"] = self.block(side, depth) + self.end_bars(height)
+            # Untitled, since a lifeline would cross the title. The keys must still differ.
+            branches[" " * number] = self.block(side, depth) + self.end_bars(height)
         return [Parallel(branches)]
 
-    def step(self, step: Step, after: Step | None) -> list[Any]:
-        agent, answer = agent_of(step), after if _is_answer(step, after) else None
-        drawn = self.focus(agent)
-        label = escape(self.label(step, answer))
-        style = style_of(step)
-        arrow, colour = style.arrow, style.colour
-        goes_on = after is not None and after.sender == agent
-        # ADK announces a transfer first, and only then refuses a forbidden one.
-        refused = step.kind == "transfer" and goes_on and after and after.kind == "error"
-        if arrow and step.receiver:
-            arrow = ArrowTypes.SOLID_CROSS if refused else arrow
-            element = Link(self.lanes[agent], self.lanes[step.receiver], arrow, label)
+    def element(self, steps: list[Step], after: Step | None) -> list[Any]:
+        """Draws one arrow or box, which may stand for several steps, and the bars around it."""
+        step, style = steps[0], style_of(steps[0])
+        agent, goal = agent_of(step), _goal_of(step)
+        drawn, label = self.focus(agent), escape(self.label(steps, is_box=not goal))
+        if goal:
+            element = Link(self.lanes[agent], self.lanes[goal], style.arrow, label)
         else:
             element = Note(label, self.lanes[agent])
-        if self.current and (self.current is step or self.current is answer):
-            colour = GREEN
+        colour = GREEN if any(self.current is each for each in steps) else style.colour
         drawn += [f"\trect {colour}\n", element, "\tend\n"] if colour else [element]
 
-        if style.lets_go and not refused and not (step.kind == "reply" and goes_on):
+        goes_on = after is not None and agent_of(after) == agent
+        if style.lets_go and not (step.kind == "reply" and goes_on):
             drawn += self.end_bars(len(self.bars) - 1)
-        if style.hands_over and step.receiver and not refused:
+        if style.hands_over and step.receiver:
             drawn += self.start_bar(step.receiver)
-        elif step.kind == "result":
-            drawn += self.focus(step.receiver)
+        elif style.returns and goal:
+            drawn += self.focus(goal)
         return drawn
 
-    def label(self, step: Step, answer: Step | None) -> str:
-        heading, text = style_of(step).heading, step.text
-        if step.model_call:
-            size = size_text(step.model_call.chars, step.model_call.tokens)
-            return f"{heading}\n{size}".replace(", ", "\n")  # Wider text would leave the picture.
-        if step.kind == "delegate":
-            heading = f"{heading} ({step.via})"
-        elif step.kind == "node":
-            heading = f"{heading} {step.receiver}"
-        elif step.kind == "tool_result":
-            heading, text = f"{heading} {step.sender}", f"→ {text}"
-        elif step.kind == "tool_call":
-            width = max(self.width, 26)
-            lines = [shorten(f"{heading} {step.receiver}", 40, 2), shorten(text, width, 3)]
-            lines += [shorten(f"→ {answer.text}", width, 2)] if answer else []
-            return "\n".join(filter(None, lines))
-        return "\n".join(filter(None, [shorten(heading, 40, 2), shorten(text, self.width, 4)]))
+    def label(self, steps: list[Step], is_box: bool) -> str:
+        first, *others = steps
+        pixels = max(self.gap, 210) if is_box else self.gap - _LABEL_INSET
+        if first.kind == "tool_call":
+            return self.labels.of_tool(first, others[0] if others else None, pixels)
+        if first.kind == "state":
+            return self.labels.of_state(steps, pixels)
+        return self.labels.of(first, pixels)
 
     def focus(self, agent: str) -> list[str]:
         """Makes an agent's bar the innermost: whoever it had set to work has finished."""
@@ -139,26 +149,43 @@ class _Drawing:
         return [f"\tdeactivate {self.lanes[agent].id_}\n" for agent in reversed(ended)]
 
 
-def _is_answer(call: object, result: object) -> bool:
-    """Whether `result` answers the tool call `call`. If it comes next, they share one box."""
-    if not (isinstance(call, Step) and isinstance(result, Step)):
-        return False
-    return (call.kind, result.kind) == ("tool_call", "tool_result") and call.call == result.call
+def _share_a_box(first: Step, step: Step) -> bool:
+    """Whether a step is the result of the tool call `first`, or one more change to the state."""
+    if (first.kind, step.kind) == ("tool_call", "tool_result"):
+        return first.call == step.call
+    return first.kind == step.kind == "state" and first.sender == step.sender
+
+
+def _boxes(items: list[Step | Fork]) -> list[list[Step] | Fork]:
+    boxes: list[list[Step] | Fork] = []
+    for item in items:
+        last = boxes[-1] if boxes else None
+        if not isinstance(item, Step):
+            boxes.append(item)
+        elif isinstance(last, list) and _share_a_box(last[-1], item):
+            last.append(item)
+        else:
+            boxes.append([item])
+    return boxes
 
 
 def draw(
     steps: Sequence[Step],
     lanes: Sequence[str],
-    footers: Mapping[int, str],
+    footers: Mapping[int, Sequence[str]],
     notes: Sequence[str],
+    labels: Labels,
     current: Step | None = None,
+    room: int = ROOM,
 ) -> str:
     """Mermaid text, with `notes` on top, a footer under each turn, and `current` highlighted."""
-    drawing = _Drawing(lanes, current)
-    elements = [*drawing.lanes.values(), *map(drawing.banner, notes)]
+    drawing = _Drawing(lanes, labels, current, room)
+    elements = [*drawing.lanes.values(), *(drawing.banner(note.splitlines()) for note in notes)]
     for turn, in_turn in groupby(steps, lambda step: step.turn):
         elements += drawing.block(list(in_turn)) + drawing.end_bars(0)
         if turn in footers:
             elements.append(drawing.banner(footers[turn]))
     script: str = SequenceDiagram("", elements).script
-    return _HEADER + script[script.index("sequenceDiagram") :]
+    is_long = len(steps) + len(notes) > _SHORT or script.count("<br/>") > _SHORT
+    header = _HEADER.format(mirror=str(is_long).lower(), width=drawing.gap - 8)
+    return header + script[script.index("sequenceDiagram") :]

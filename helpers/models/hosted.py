@@ -8,7 +8,7 @@ from google.adk.models import BaseLlm, Gemini, LlmRequest, LlmResponse
 from google.genai import types
 
 from ..errors import ModelError, briefly
-from ..masking import key_hider
+from ..masking import Secrets
 
 ATTEMPTS = 4
 FIRST_RETRY_SECONDS = 2.0
@@ -17,7 +17,7 @@ _OFFLINE = "To go on without it, set ADK_LESSONS_MODEL=offline and run setup() a
 
 
 def _problem(cause: str, fix: str, detail: object = "") -> ModelError:
-    said = " ".join(key_hider()(str(detail or "")).split())[:300]
+    said = " ".join(Secrets().hide(str(detail or "")).split())[:300]
     lines = [cause, said and f"Detail: {said}", fix, _OFFLINE]
     return briefly(ModelError("\n".join(filter(None, lines))))
 

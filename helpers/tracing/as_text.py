@@ -7,10 +7,14 @@ from typing import Any
 from google.genai import types
 from pydantic import BaseModel
 
+from ..masking import HIDDEN
 from ..steps import QUOTE_PREAMBLE
+from .credentials import is_credential
 
 
 def _plain(value: object) -> object:
+    if is_credential(value):
+        return HIDDEN
     if isinstance(value, BaseModel):
         return value.model_dump(exclude_none=True)
     return f"[{len(value):,} bytes]" if isinstance(value, bytes) else str(value)
@@ -40,8 +44,10 @@ def value_text(value: object) -> str:
     return value if isinstance(value, str) else as_json(value)
 
 
-def pairs_text(pairs: Mapping[str, object] | None) -> str:
-    return ", ".join(f"{name}={as_json(value)}" for name, value in (pairs or {}).items())
+def pairs_text(pairs: object) -> str:
+    if not isinstance(pairs, Mapping):
+        return as_json(pairs) if pairs else ""
+    return ", ".join(f"{name}={as_json(value)}" for name, value in pairs.items())
 
 
 def part_text(part: types.Part | types.FunctionResponsePart) -> str:

@@ -41,6 +41,7 @@ class Delegation:
     via: str
     child: str
     visible: bool = True  # Whether anything inside it could have been seen.
+    may_run_unseen: bool = False  # A subclass may run the child on a runner of its own.
     entered: bool = False  # Whether anything inside it was seen.
     queued: bool = False  # A task behind another: its step is held back until it starts.
 
@@ -58,6 +59,7 @@ class Call:
     inside: Scope = field(init=False)
     batch: int | None = None  # Equal on the calls of one model response, if it made several.
     waiting: bool = False  # For the user, or for a long-running tool.
+    is_guarded: bool = False  # By a callback, which may answer in the tool's place.
     delegation: Delegation | None = None
 
     def __post_init__(self) -> None:
@@ -90,7 +92,7 @@ class Scope:
     last_words: Step | None = None  # Held back: they usually return as the result.
     calls: list[Call] = field(default_factory=list)
     forks: dict[str, int] = field(default_factory=dict)
-    errors: set[str] = field(default_factory=set)
+    errors: dict[str, Thread] = field(default_factory=dict)  # Where each was first reported.
     changes: set[str] = field(default_factory=set)  # To the state.
 
     @property
@@ -117,7 +119,9 @@ class Scope:
     def call_for(self, name: str | None, call_id: str | None, caller: str = "") -> Call | None:
         """The open call that a response answers. Some models reuse ids, and old files have none."""
         for calls in (self.calls, self.all_calls()):
-            same = [call for call in calls if call.name == name and call.id == (call_id or None)]
+            same = [
+                call for call in calls if call.id == (call_id or None) and name in (call.name, None)
+            ]
             if same:
                 return next((call for call in same if call.caller == caller), same[0])
         return None

@@ -71,6 +71,7 @@ class Conversation:
         app = root_agent if isinstance(root_agent, App) else App(name="chat", root_agent=root_agent)
         assert app.root_agent is not None
         self.app, self._root = app, app.root_agent
+        self.plugin.meet(self._root)
         plugins = [self.plugin, *app.plugins, self._budget]
         self._runner = InMemoryRunner(app=app.model_copy(update={"plugins": plugins}))
         self._session = Session(id="", app_name=app.name, user_id="user")

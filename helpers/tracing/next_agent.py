@@ -1,38 +1,48 @@
 """Who takes the next turn. ADK has no public way to ask, so tests hold this to what ADK does."""
 
+from collections.abc import Iterator
+
 from google.adk.agents import BaseAgent, LlmAgent
 from google.adk.events import Event
 
-from .team import is_called, transfer_targets
+from .team import is_called, lineage, transfer_targets
 from .translator import ABORTED
-
-
-def _lineage(agent: BaseAgent, root: BaseAgent) -> list[BaseAgent]:
-    parent = agent.parent_agent
-    return [agent, *_lineage(parent, root)] if parent and agent is not root else [agent]
 
 
 def _keeps_turn(agent: BaseAgent, root: BaseAgent) -> bool:
     """Whether an agent may keep the conversation: only if it could pass it all the way up."""
-    lineage = _lineage(agent, root)
-    return all(isinstance(a, LlmAgent) and not a.disallow_transfer_to_parent for a in lineage)
+    above = lineage(agent, root)
+    return all(isinstance(a, LlmAgent) and not a.disallow_transfer_to_parent for a in above)
+
+
+def _newest_first(events: list[Event]) -> Iterator[Event]:
+    """The events that no rewind has undone."""
+    index = len(events) - 1
+    while index >= 0:
+        if undone := events[index].actions.rewind_before_invocation_id:
+            index = next(
+                (i for i, e in enumerate(events[:index]) if e.invocation_id == undone), index
+            )
+        else:
+            yield events[index]
+        index -= 1
 
 
 def _last_holder(root: BaseAgent, events: list[Event]) -> BaseAgent:
-    for event in reversed(events):
+    for event in _newest_first(events):
         actions, agent = event.actions, root.find_agent(event.author)
         failed = event.error_code == ABORTED or (event.error_code and not event.content)
         if agent is None or failed or actions.end_of_agent or actions.agent_state is not None:
             continue
-        target = root.find_agent(actions.transfer_to_agent or "")
-        may_transfer = any(target is each for each in transfer_targets(agent))
-        if target and may_transfer and _keeps_turn(target, root):
+        targets = transfer_targets(agent) if actions.transfer_to_agent else []
+        target = next((each for each in targets if each.name == actions.transfer_to_agent), None)
+        if target and _keeps_turn(target, root):
             return target
         if agent is root:
             return root
         if _keeps_turn(agent, root):
             # What a called child says leaves the conversation with its outermost caller.
-            called = [a for a in _lineage(agent, root)[:-1] if is_called(a)]
+            called = [a for a in lineage(agent, root)[:-1] if is_called(a)]
             return (called[-1].parent_agent or root) if called else agent
     return root
 

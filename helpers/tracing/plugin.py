@@ -6,84 +6,44 @@ import logging
 from collections.abc import Callable, Coroutine, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, field
 from typing import Any, Concatenate, ParamSpec
 
-from google.adk.agents import BaseAgent, Context, InvocationContext, LlmAgent
-from google.adk.events import Event, EventActions
+from google.adk.agents import BaseAgent, Context, InvocationContext
+from google.adk.events import Event
 from google.adk.models import LlmRequest, LlmResponse
 from google.adk.plugins import BasePlugin
 from google.adk.sessions import Session
-from google.adk.tools import AgentTool, BaseTool
+from google.adk.tools import BaseTool
+from google.adk.workflow import BaseNode
 
 from ..diagrams.live import growing_picture
 from ..errors import briefly
-from ..steps import Step
+from ..masking import Secrets
+from . import team
 from .as_text import part_text
-from .calls import Call, Delegation, Origin
+from .calls import Call
+from .live_translator import LiveTranslator
 from .model_requests import RequestStore
-from .next_agent import next_agent
-from .team import via_of
+from .node_runs import Graph
+from .runs import Run, origin_in
 from .trace import Trace
-from .translator import ABORTED, Translator, origin_of
+from .translator import ABORTED
 
 logger = logging.getLogger(__name__)
 P = ParamSpec("P")
 Hook = Callable[Concatenate["TracePlugin", P], Coroutine[Any, Any, None]]
-
-
-@dataclass
-class _Request:
-    actions: EventActions  # The one object that a model call's callbacks and its event share.
-    tools: dict[str, BaseTool]
-    request: LlmRequest | None  # Let go once it is copied: it holds a copy of the history.
-    step: Step | None = None  # Once the model has proved to be called.
-
-
-@dataclass
-class _Run:
-    """A session's current run: the user's, or the one inside an AgentTool."""
-
-    translator: Translator
-    trace: Trace | None = None  # None inside an AgentTool.
-    root: BaseAgent | None = None  # ADK does not say when it is a Workflow.
-    name: str = ""
-    invocation_id: str = ""
-    message_id: str = ""
-    session: Session | None = None  # Only while it runs.
-    requests: dict[int, _Request] = field(default_factory=dict)
-
-    def enter_workflow(self, origin: Origin) -> None:
-        if self.root is None and origin.path:
-            self.name = origin.nodes[0]
-            self.translator.workflow_started(self.name)
-
-
-def _origin(context: Context) -> Origin:
-    return Origin(context.agent_name, context.branch, context.isolation_scope, context.node_path)
-
-
-def _agent_tools(event: Event, offered: dict[str, BaseTool]) -> dict[str, Delegation]:
-    """Which of the tools that a model has called are agents."""
-    found = {}
-    for call in event.get_function_calls():
-        if isinstance(tool := offered.get(call.name or ""), AgentTool):
-            found[tool.name] = Delegation(
-                via_of(tool), tool.agent.name, visible=tool.include_plugins
-            )
-    return found
-
-
-def _starter(agent: BaseAgent, origin: Origin) -> str:
-    """The workflow or workflow agent that an agent belongs to, if any."""
-    if parent := agent.parent_agent:
-        return "" if isinstance(parent, LlmAgent) else parent.name
-    nodes = origin.nodes
-    return nodes[-2] if len(nodes) > 1 and nodes[-1] == agent.name else ""
+_GUARDS = ("before_tool_callback", "after_model_callback")  # They can answer, and ADK won't say.
 
 
 def _key(session: Session) -> tuple[str, str, str]:
     return session.app_name, session.user_id, session.id
+
+
+def _has(plugin: BasePlugin, hook: str) -> bool:
+    """Whether a plugin that is not one of ADK's observers has this callback."""
+    function = getattr(getattr(plugin, hook), "__func__", None)
+    is_observer = type(plugin).__name__ in ("LoggingPlugin", "DebugLoggingPlugin")
+    return function is not getattr(BasePlugin, hook) and not is_observer
 
 
 def _watching(hook: Hook[P]) -> Hook[P]:
@@ -110,13 +70,39 @@ class TracePlugin(BasePlugin):
 
     def __init__(self, name: str = "trace") -> None:
         super().__init__(name)
-        self.trace = Trace()
+        self._trace = Trace()
+        self._compacting: tuple[Run, Session] | None = None
         self.traces: dict[str, Trace] = {}
         self.watchers: list[Callable[[], None]] = []
-        self._runs: dict[tuple[str, str, str], _Run] = {}
-        self._store = RequestStore()
+        self._runs: dict[tuple[str, str, str], Run] = {}
+        self._secrets = Secrets()
+        self._store = RequestStore(self._secrets)
         # Each tool call has its own asyncio task, so this tells parallel AgentTools apart.
-        self._call: ContextVar[tuple[Translator, Call] | None] = ContextVar("call", default=None)
+        self._call: ContextVar[tuple[Run, Call] | None] = ContextVar("call", default=None)
+        self._graphs: dict[str, Graph] = {}
+        self._namesakes: set[str] = set()
+        self._names: frozenset[str] | None = None  # Of the team, once it has been read.
+        self._identities: dict[str, object] = {}
+        self._guarded: dict[str, set[str]] = {}  # The agents that have each kind of callback.
+        self._plugin_hooks: set[str] = set()
+
+    @property
+    def trace(self) -> Trace:
+        if self._compacting:  # ADK compacts after a run's last callback.
+            run, session = self._compacting
+            run.catch_up(session)
+        return self._trace
+
+    @trace.setter
+    def trace(self, trace: Trace) -> None:
+        self._trace = trace
+
+    def meet(self, root: BaseNode) -> None:
+        """Reads the team. A run does not show a root Workflow's edges, so its owner may tell."""
+        members = team.members(root)
+        self._names = frozenset(member.name for member in members)
+        self._graphs.update(team.graphs_of(members))
+        self._namesakes |= team.namesakes([m for m in members if isinstance(m, BaseAgent)])
 
     @contextmanager
     def live(self) -> Iterator[None]:
@@ -134,9 +120,8 @@ class TracePlugin(BasePlugin):
                 for run in list(self._runs.values()):
                     if run.session and run.trace is self.trace:
                         self.stopped(run.session, error)
-                raise briefly(
-                    error, "The run was interrupted. The steps so far are kept."
-                ) from None
+                advice = "The run was interrupted. The steps so far are kept."
+                raise briefly(error, advice) from None
 
     def stopped(self, session: Session, error: BaseException) -> None:
         """Ends a run that failed. The caller must report an interrupt, which fires no callback."""
@@ -146,42 +131,32 @@ class TracePlugin(BasePlugin):
 
     @_watching
     async def before_run_callback(self, *, invocation_context: InvocationContext) -> None:
-        session, agent = invocation_context.session, invocation_context.agent
-        message = session.events[-1] if session.events else None
+        session, plugins = invocation_context.session, invocation_context.plugin_manager.plugins
         run = self._runs.get(_key(session)) or self._nested_run(invocation_context)
         run = self._runs[_key(session)] = run or self._new_session(session)
-        run.invocation_id, run.session = invocation_context.invocation_id, session
-        if isinstance(agent, BaseAgent):
-            # A session starts at the runner's root, which may have a parent of its own.
-            top = agent if len(session.events) <= 1 else agent.root_agent
-            run.root, run.name = run.root or top, agent.name
+        if self._compacting and self._compacting[0] is run:
+            self._compacting = None
+        run.begin(session, invocation_context.invocation_id, invocation_context.agent)
         if run.trace is None:
             return
         self.trace = run.trace
-        if message and message.author == "user" and message.id != run.message_id:
-            run.message_id = message.id
-            run.translator.event(message, {})
-        earlier = invocation_context.plugin_manager.plugins[0]
-        if not isinstance(earlier, TracePlugin):
-            self.trace.note(f"The plugin {earlier.name} runs before the tracer and may hide steps.")
+        if self._names is None and run.root:
+            self.meet(run.root)
+        self.trace.team |= self._names or set()
+        if not isinstance(plugins[0], TracePlugin):
+            first = plugins[0].name
+            self.trace.note(f"The plugin {first} runs before the tracer and may hide steps.")
+        others = [plugin for plugin in plugins if not isinstance(plugin, TracePlugin)]
+        self._plugin_hooks = {hook for hook in _GUARDS if any(_has(p, hook) for p in others)}
 
     @_watching
     async def on_event_callback(
         self, *, invocation_context: InvocationContext, event: Event
     ) -> None:
-        run = self._runs.get(_key(invocation_context.session))
-        if run is None or event.partial:
-            return
-        origin = origin_of(event)
-        run.enter_workflow(origin)
-        if pending := run.requests.get(id(event.actions)):
-            if pending.step is None:
-                run.translator.callback_answered(origin)
-            run.translator.event(event, _agent_tools(event, pending.tools), from_model=True)
-        else:
-            run.translator.event(event, {})
-        if event.error_code == ABORTED:
-            self._finish(run, invocation_context.session)
+        if (run := self._runs.get(_key(invocation_context.session))) and not event.partial:
+            run.event(event)
+            if event.error_code == ABORTED:
+                self._finish(run, invocation_context.session)
 
     @_watching
     async def after_run_callback(self, *, invocation_context: InvocationContext) -> None:
@@ -189,6 +164,8 @@ class TracePlugin(BasePlugin):
         # A run that its reader abandoned ends whenever Python collects it.
         if run and run.invocation_id == invocation_context.invocation_id:
             self._finish(run, invocation_context.session)
+            if run.trace is not None and invocation_context.events_compaction_config:
+                self._compacting = run, invocation_context.session
 
     @_watching
     async def on_run_error_callback(
@@ -198,50 +175,61 @@ class TracePlugin(BasePlugin):
 
     @_watching
     async def before_agent_callback(self, *, agent: BaseAgent, callback_context: Context) -> None:
+        if not (run := self._runs.get(_key(callback_context.session))):
+            return
+        run.agent_started(agent, callback_context)
+        self._guarded[agent.name] = {hook for hook in _GUARDS if getattr(agent, hook, None)}
+        # ADK copies an agent to run it, so one is told from its namesake by what it is.
+        identity = agent.parent_agent and agent.parent_agent.name, agent.description
+        is_another = self._identities.setdefault(agent.name, identity) != identity
+        if is_another or agent.name in self._namesakes:
+            run.translator.name_is_shared(agent.name)
+
+    @_watching
+    async def after_agent_callback(self, *, agent: BaseAgent, callback_context: Context) -> None:
         if run := self._runs.get(_key(callback_context.session)):
-            origin = _origin(callback_context)
-            run.enter_workflow(origin)
-            run.translator.agent_started(origin, _starter(agent, origin))
+            run.agent_callbacks_run(callback_context)
 
     @_watching
     async def on_agent_error_callback(
         self, *, agent: BaseAgent, callback_context: Context, error: Exception
     ) -> None:
         if run := self._runs.get(_key(callback_context.session)):
-            run.translator.agent_failed(_origin(callback_context), error)
+            run.translator.agent_failed(origin_in(callback_context), error)
 
     @_watching
     async def before_model_callback(
         self, *, callback_context: Context, llm_request: LlmRequest
     ) -> None:
-        # Not copied yet: a later callback may still change the request, or answer it.
         if run := self._runs.get(_key(callback_context.session)):
-            actions = callback_context.actions
-            run.requests[id(actions)] = _Request(actions, llm_request.tools_dict, llm_request)
+            run.model_asked(callback_context, llm_request)
 
     @_watching
     async def after_model_callback(
         self, *, callback_context: Context, llm_response: LlmResponse
     ) -> None:
         if run := self._runs.get(_key(callback_context.session)):
-            usage = llm_response.usage_metadata
-            self._model_called(run, callback_context, usage.prompt_token_count if usage else None)
+            is_guarded = self._is_guarded(callback_context, "after_model_callback")
+            run.model_answered(callback_context, llm_response, is_guarded)
 
     @_watching
     async def on_model_error_callback(
         self, *, callback_context: Context, llm_request: LlmRequest, error: Exception
     ) -> None:
         if run := self._runs.get(_key(callback_context.session)):
-            self._model_called(run, callback_context, None)
-            run.translator.model_failed(_origin(callback_context), error)
+            run.model_answered(callback_context, None, True)
+            run.translator.model_failed(origin_in(callback_context), error)
 
     @_watching
     async def before_tool_callback(
         self, *, tool: BaseTool, tool_args: dict[str, Any], tool_context: Context
     ) -> None:
-        run, origin = self._runs.get(_key(tool_context.session)), _origin(tool_context)
-        call = run and run.translator.tool_started(origin, tool.name, tool_context.function_call_id)
-        self._call.set((run.translator, call) if run and call else None)
+        call, origin = None, origin_in(tool_context)
+        if run := self._runs.get(_key(tool_context.session)):
+            is_guarded = self._is_guarded(tool_context, "before_tool_callback")
+            call_id = tool_context.function_call_id
+            call = run.translator.tool_started(origin, tool.name, call_id, is_guarded)
+        self._call.set((run, call) if run and call else None)
 
     @_watching
     async def on_tool_error_callback(
@@ -249,9 +237,12 @@ class TracePlugin(BasePlugin):
     ) -> None:
         if run := self._runs.get(_key(tool_context.session)):
             call_id = tool_context.function_call_id
-            run.translator.tool_failed(_origin(tool_context), tool.name, call_id, error)
+            run.translator.tool_failed(origin_in(tool_context), tool.name, call_id, error)
 
-    def _new_session(self, session: Session) -> _Run:
+    def _is_guarded(self, context: Context, hook: str) -> bool:
+        return hook in self._plugin_hooks or hook in self._guarded.get(context.agent_name, ())
+
+    def _new_session(self, session: Session) -> Run:
         trace = Trace() if self.traces else self.trace
         is_taken = session.id in self.traces
         self.traces["/".join(_key(session)) if is_taken else session.id] = trace
@@ -261,33 +252,19 @@ class TracePlugin(BasePlugin):
                 each.note("One of several sessions; the plugin's .traces has each.")
         if any(event.author != "user" for event in session.events):
             trace.note("The session's earlier turns were not recorded.")
-        return _Run(Translator.writing_to(trace), trace)
+        translator = LiveTranslator.writing_to(trace, self._secrets, self._graphs)
+        return Run(translator, self._store, trace)
 
-    def _nested_run(self, context: InvocationContext) -> _Run | None:
+    def _nested_run(self, context: InvocationContext) -> Run | None:
         if not (current := self._call.get()):
             return None
         outer, call = current
         parts = (context.user_content and context.user_content.parts) or []
         agent, request = context.agent.name if context.agent else "", "".join(map(part_text, parts))
-        inner = outer.run_started_inside(call, agent, request)
-        return _Run(inner) if inner else None
+        inner = outer.translator.run_started_inside(call, agent, request)
+        return Run(inner, self._store) if inner else None
 
-    def _model_called(self, run: _Run, context: Context, tokens: int | None) -> None:
-        if not (pending := run.requests.get(id(context.actions))):
-            return
-        if pending.request is not None:
-            kept, pending.request = self._store.keep(context.agent_name, pending.request), None
-            pending.step = run.translator.model_called(_origin(context), kept)
-        if tokens is not None and pending.step:  # A stream reports them in a later chunk.
-            pending.step = run.translator.tokens_reported(pending.step, tokens)
-
-    def _finish(self, run: _Run, session: Session) -> None:
-        run.requests, run.session = {}, None
-        run.translator.run_ended()
+    def _finish(self, run: Run, session: Session) -> None:
+        run.end(session)
         if run.trace is None:
             del self._runs[_key(session)]
-        elif run.root is None:
-            run.translator.next_turn_goes_to(run.name)
-        else:
-            routed = next_agent(run.root, session.events, run.translator.open_task)
-            run.translator.next_turn_goes_to(routed)

@@ -5,8 +5,8 @@ from itertools import count
 from typing import Any
 
 from ..diagrams.kinds import KINDS
-from ..masking import key_hider
-from ..steps import USER, Step
+from ..masking import Secrets
+from ..steps import USER, Step, are_parallel
 from .as_text import value_text
 from .calls import NODE, SINGLE_TURN, TASK, Call, Delegation, Origin, Place, Scope
 from .trace import Trace
@@ -17,18 +17,19 @@ _SWALLOWED = "Error running sub-agent"
 class Recorder:
     """The books of one trace. It reads no events: translators tell it what to write."""
 
-    def __init__(self, trace: Trace) -> None:
-        self.trace = trace
+    def __init__(self, trace: Trace, secrets: Secrets) -> None:
+        self.trace, self.secrets = trace, secrets
         self.conversation = Scope()
         self.turn = 0
         self.last_actor = ""
-        self.asker = ""  # Who paused this turn for the user's input.
+        self.asker = ""  # Who gets the answer to what this turn has paused for.
         self.transferred_in_call = False
-        self._hide_keys = key_hider()
         self._numbers = count()
         self._transferred: set[str] = set()
         self._pauses: dict[str | None, tuple[str, Call | None]] = {}
         self._unclaimed: Step | None = None
+        self._has_message = False
+        self._announced: list[tuple[Scope, Step, bool]] = []  # Transfers not yet carried out.
 
     def locate(self, scope: Scope, origin: Origin) -> Place:
         """Follows an origin's branch from `scope` down into the open call that it names."""
@@ -50,6 +51,10 @@ class Recorder:
         self.trace.steps.append(self._step(place, kind, text, receiver, **more))
         return self.trace.steps[-1]
 
+    def remark(self, place: Place, kind: str, gist: str, detail: str = "", **more: Any) -> Step:
+        """Adds a step in our own words, and after them any `detail` from the conversation."""
+        return self.add(place, kind, ": ".join(filter(None, [gist, detail])), gist=gist, **more)
+
     def amend(self, step: Step, **changes: Any) -> Step:
         amended = self.trace.steps[self._index(step)] = replace(step, **changes)
         return amended
@@ -61,12 +66,13 @@ class Recorder:
 
     def begin_turn(self, message: str) -> None:
         self.end_turn()
-        self.turn, self.asker, self.last_actor = self.turn + 1, "", ""
+        self.turn = self.turn + 1 if self._has_message else 1  # Events may precede the first.
+        self._has_message, self.asker, self.last_actor = True, "", ""
         self.conversation.holder = ""
         for scope in (self.conversation, *(call.inside for call in self.conversation.all_calls())):
             scope.errors.clear()
             scope.forks.clear()
-        self._unclaimed = Step("message", USER, "", self._hide_keys(message), self.turn)
+        self._unclaimed = Step("message", USER, "", self.secrets.hide(message), self.turn)
         self.trace.steps.append(self._unclaimed)
 
     def claim(self, agent: str) -> None:
@@ -79,6 +85,7 @@ class Recorder:
 
     def end_turn(self, scope: Scope | None = None) -> None:
         """Closes every call that cannot go on in a later turn."""
+        self._give_up_transfers(scope or self.conversation)
         calls = list((scope or self.conversation).calls)
         held_up = {call.batch for call in calls if call.outlives_turn} - {None}
         for call in calls:
@@ -88,11 +95,25 @@ class Recorder:
             else:
                 self.close(call)
 
-    def transfer(self, place: Place, target: str, reason: str, is_in_call: bool) -> None:
-        self.add(place, "transfer", reason, receiver=target)
-        self._transferred.add(target)
-        place.scope.holder = target
-        self.transferred_in_call |= is_in_call
+    def transfer(self, place: Place, target: str, reason: str, is_traceable: bool) -> None:
+        """Records that a transfer was announced. It counts as made once `arrive` confirms it."""
+        step = self.add(place, "transfer", reason, receiver=target)
+        self._announced.append((place.scope, step, is_traceable))
+
+    def arrive(self, agent: str, node: str) -> bool:
+        """Confirms the transfers that an agent's activity shows. True if there is one."""
+        made = [
+            (scope, step, is_traceable)
+            for scope, step, is_traceable in self._announced
+            if step.receiver in (agent, node) or not (is_traceable or agent == step.sender)
+        ]
+        for each in made:
+            scope, step, _ = each
+            self._announced.remove(each)
+            self._transferred.add(step.receiver)
+            scope.holder = step.receiver
+            self.transferred_in_call |= scope.via in (SINGLE_TURN, TASK, NODE)
+        return bool(made)
 
     def sides(self, place: Place, how_many: int) -> list[Place]:
         """A place for each of the calls that one response makes: side by side, if several."""
@@ -111,7 +132,7 @@ class Recorder:
     def delegate(self, call: Call, delegation: Delegation) -> None:
         """Redraws a call as one to an agent. Its event looks like that of any tool call."""
         call.delegation, call.inside.holder = delegation, delegation.child
-        text = self._hide_keys(value_text(call.args))
+        text = self.secrets.hide(value_text(call.args))
         changes = {"receiver": delegation.child, "text": text, "via": delegation.via}
         call.step = self.amend(call.step, kind="delegate", **changes)
         if call.via == TASK and call.batch is not None:  # Tasks asked for together run in turn.
@@ -126,15 +147,18 @@ class Recorder:
         self._dequeue(call)
         delegation.entered = True
 
-    def close(self, call: Call, result: str | None = None) -> None:
+    def close(self, call: Call, result: str | None = None, refusal: str = "") -> None:
         """Ends a call and all that is still open inside it. With no result, nothing came back."""
         inside, number = call.inside, call.step.call
         self._dequeue(call)
         for inner in list(inside.calls):
             self.close(inner)
         call.outside.calls.remove(call)
+        self._give_up_transfers(inside)
         place = Place(inside.holder, inside, inside.thread)
-        if call.delegation:
+        if refusal:
+            self.remark(place._replace(agent=call.caller), "refused", refusal)
+        elif call.delegation:
             self._remark_on_inside(place, call.delegation, result)
         if inside.last_words and result and _same_words(inside.last_words.text, result):
             inside.last_words = None
@@ -145,12 +169,25 @@ class Recorder:
             self.add(place, "no_result", "", call.caller, call=number, via=call.via)
         self.last_actor = call.caller
 
-    def pause(self, place: Place, pause_id: str | None, text: str, held: Call | None) -> None:
-        """Records a question to the user, for whose answer the `held` call waits."""
+    def pause(
+        self, place: Place, pause_id: str | None, text: str, held: Call | None, taker: str
+    ) -> None:
+        """Records a question to the user. `taker` gets the answer, and the `held` call waits."""
+        if pause_id and pause_id in self._pauses:  # A remote agent reports it twice.
+            return
         self.add(place, "pause", text, USER)
-        self._pauses[pause_id], self.asker = (place.agent, held), place.agent
+        self._pauses[pause_id], self.asker = (taker, held), taker
         if held:
             held.waiting = True
+
+    def is_paused_for(self, call: Call) -> bool:
+        return any(held is call for _, held in self._pauses.values())
+
+    def forget_from(self, turn: int) -> None:
+        """Ends the calls that were made in the turns which a rewind has undone."""
+        for call in list(self.conversation.calls):
+            if call.step.turn >= turn:
+                self.close(call)
 
     def resume(self, pause_id: str | None) -> bool:
         """Takes up a pause that the user has answered. False if there is none with that id."""
@@ -162,21 +199,33 @@ class Recorder:
             held.waiting = False
         return True
 
-    def fail(self, place: Place, message: str, text: str = "", is_new: bool = False) -> None:
+    def fail(
+        self, place: Place, message: str, text: str, gist: str = "", is_new: bool = False
+    ) -> None:
         """Records an error once, although ADK reports it again at each level that it passes."""
-        if is_new or message not in place.scope.errors:
-            self.add(place, "error", text or message)
+        first = place.scope.errors.get(message)
+        if is_new or first is None or are_parallel(first, place.thread):
+            self.add(place, "error", text, gist=gist)
         for scope in place.scope.outwards():
-            scope.errors.add(message)
+            scope.errors[message] = place.thread
+
+    def _give_up_transfers(self, scope: Scope) -> None:
+        for each in [each for each in self._announced if each[0] is scope]:
+            self._announced.remove(each)
+            why = "ADK raised an error" if scope.errors else "ADK did not carry it out"
+            why = (
+                "the file shows no sign of it" if self.trace.from_file and not scope.errors else why
+            )
+            self.amend(each[1], kind="refused", text=why, gist=why, via="transfer")
 
     def _remark_on_inside(self, place: Place, delegation: Delegation, result: str | None) -> None:
         is_swallowed = delegation.via == SINGLE_TURN and (result or "").startswith(_SWALLOWED)
-        if not delegation.visible:
-            self.add(place, "not_recorded", "inside not recorded")
+        if not delegation.visible or (delegation.may_run_unseen and not delegation.entered):
+            self.remark(place, "not_recorded", "inside not recorded")
         elif is_swallowed and not place.scope.errors:
             self.add(place, "error", result or "")
-        elif not delegation.entered and result is not None:
-            self.add(place, "note", "did not run")
+        elif not (delegation.entered or place.scope.errors) and result is not None:
+            self.remark(place, "refused", "did not run: ADK or a callback answered")
 
     def _index(self, step: Step) -> int:
         steps = self.trace.steps
@@ -192,7 +241,7 @@ class Recorder:
     def _step(self, place: Place, kind: str, text: str, receiver: str, **more: Any) -> Step:
         assert kind in KINDS, kind
         self.turn = self.turn or 1
-        text, receiver = self._hide_keys(text), receiver or place.agent
+        text, receiver = self.secrets.hide(text), receiver or place.agent
         return Step(kind, place.agent, receiver, text, self.turn, place.thread, **more)
 
     def _release(self, scope: Scope) -> None:

@@ -1,14 +1,15 @@
 """Who may hand work to whom, read from the agents without running them."""
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from google.adk.agents import BaseAgent, LlmAgent
 from google.adk.tools import AgentTool, BaseTool
-from google.adk.workflow import START, BaseNode, Workflow
+from google.adk.workflow import DEFAULT_ROUTE, START, BaseNode, FunctionNode, JoinNode, Workflow
 
-from .calls import AGENT_TOOL, NODE, SINGLE_TURN, TASK
+from .calls import AGENT_TOOL, NODE, SINGLE_TURN, TASK, Delegation
+from .node_runs import Graph
 
 TRANSFER, RUNS = "transfer", "runs"
 
@@ -22,7 +23,13 @@ class Link(NamedTuple):
 
 
 def is_called(agent: BaseAgent) -> bool:
-    return isinstance(agent, LlmAgent) and agent.mode in (SINGLE_TURN, TASK)
+    return getattr(agent, "mode", None) in (SINGLE_TURN, TASK)
+
+
+def lineage(agent: BaseAgent, root: BaseAgent | None = None) -> list[BaseAgent]:
+    """An agent and its ancestors, up to `root`."""
+    parent = agent.parent_agent
+    return [agent, *lineage(parent, root)] if parent and agent is not root else [agent]
 
 
 def via_of(tool: AgentTool) -> str:
@@ -95,3 +102,37 @@ def members(root: BaseNode) -> list[BaseNode]:
 def first_link(start: BaseNode, is_goal: Callable[[BaseNode], bool]) -> Link | None:
     """The first step of the shortest way to a goal. None if there is none, or `start` is one."""
     return next((first for node, first in _outwards(start) if is_goal(node)), None)
+
+
+def delegation_of(tool: AgentTool) -> Delegation:
+    is_adks = type(tool).run_async.__module__ == AgentTool.__module__
+    return Delegation(via_of(tool), tool.agent.name, tool.include_plugins, not is_adks)
+
+
+def is_remote(agent: BaseAgent) -> bool:
+    """Whether an agent runs on another server. Its class needs an extra, so goes by name."""
+    return any(each.__name__ == "RemoteA2aAgent" for each in type(agent).__mro__)
+
+
+def namesakes(team: list[BaseNode]) -> set[str]:
+    return {name for name, count in Counter(node.name for node in team).items() if count > 1}
+
+
+def graphs_of(team: list[BaseNode]) -> dict[str, Graph]:
+    """The graph of each workflow, by its name."""
+    graphs, shared = {}, namesakes(team)
+    for flow in team:
+        if not (isinstance(flow, Workflow) and flow.graph) or flow.name in shared:
+            continue
+        nodes = flow.graph.nodes
+        functions = {n.name for n in nodes if isinstance(n, FunctionNode) and not n.wait_for_output}
+        joins = {n.name for n in nodes if isinstance(n, JoinNode)}
+        graph = graphs[flow.name] = Graph([], [], functions, joins)
+        for edge in flow.graph.edges:
+            start, end, route = edge.from_node.name, edge.to_node.name, edge.route
+            if route == DEFAULT_ROUTE:
+                graph.defaults.append((start, end))
+            else:
+                is_one = route is not None and not isinstance(route, list)
+                graph.edges.append((start, [route] if is_one else route, end))
+    return graphs

@@ -2,18 +2,29 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+import warnings
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from pathlib import Path
 
 from ..diagrams import sequence
 from ..diagrams.export import save_diagram
+from ..diagrams.kinds import KINDS
+from ..diagrams.labels import Labels
 from ..diagrams.render import Diagram
-from ..errors import briefly
+from ..errors import briefly, nearest
 from ..steps import USER, ModelCall, Step, counted, size_text
+from .costs import Cost, Costs, cost_of, total
 
 MERMAID_LIMIT = 50_000  # Characters. Mermaid's default settings refuse a longer text.
 _SHORTEST_STEP = 12  # Characters of Mermaid text.
+_SUMMARIES = "(compaction)"
+
+
+def _warn(message: str) -> None:
+    """Empty results would let a test with a typo pass, and raising would break released callers."""
+    warnings.warn(message, stacklevel=3)
 
 
 @dataclass(repr=False)
@@ -23,6 +34,9 @@ class Trace:
     notes: list[str] = field(default_factory=list)  # What a reader must know; drawn on top.
     from_file: bool = False
     first_agent: str = ""  # Of the whole conversation, when this is a part of it.
+    next_turn_depends: dict[int, str] = field(default_factory=dict)  # After a pause: on what.
+    team: frozenset[str] = frozenset()  # The agents' names, as far as they are known.
+    whole: tuple[Step, ...] = ()  # All steps of the conversation, when this is a part of it.
 
     @property
     def model_calls(self) -> list[ModelCall]:
@@ -44,8 +58,7 @@ class Trace:
         if chars is None:
             known = f"{len(calls)} recorded, others " if calls else ""
             return f"model calls: {known}not recorded"
-        reported = [call.tokens for call in calls if call.tokens is not None]
-        tokens = sum(reported) if calls and len(reported) == len(calls) else None
+        tokens = total(call.tokens for call in calls)
         return f"{counted(len(calls), 'model call')}, {size_text(chars, tokens)}"
 
     @property
@@ -64,11 +77,28 @@ class Trace:
         return replies[-1].sender if replies else None
 
     def of_kind(self, *kinds: str) -> list[Step]:
+        for kind in kinds:
+            if kind not in KINDS:
+                _warn(f"No step is of the kind {kind!r}. {nearest(kind, KINDS)}")
         return [step for step in self.steps if step.kind in kinds]
+
+    def by_agent(self) -> Costs:
+        """Model calls, characters, tokens and seconds for each agent."""
+        unseen = {step.sender for step in self.of_kind("not_recorded")}
+        costs = Costs()
+        for agent in sequence.lanes_of(self.steps):
+            calls = [call for call in self.model_calls if call.agent == agent]
+            if agent in unseen or (self.from_file and agent != USER):
+                costs[_SUMMARIES if agent == USER else agent] = Cost()
+            elif calls:
+                costs[agent] = cost_of(calls)
+        return costs
 
     def sent_to(self, agent: str, index: int = -1) -> ModelCall:
         """An agent's last request (or, with 0, its first). It is empty if nothing was sent."""
         calls = [call for call in self.model_calls if call.agent == agent]
+        if agent and not calls and agent not in (known := self._agents()):
+            _warn(f"This trace has no agent named {agent!r}. {nearest(agent, known)}")
         if not calls and not self.complete:
             advice = "Trace a live run with TracePlugin."
             raise briefly(LookupError(f"What {agent} was sent is not recorded. {advice}"))
@@ -91,41 +121,74 @@ class Trace:
         steps = [step for step in self.steps if first <= step.turn <= last]
         agents = (lane for lane in sequence.lanes_of([self.steps[0]]) if lane != USER)
         first_agent = self.first_agent or next(agents, "")
-        return Trace(steps, dict(self.next_agents), list(self.notes), self.from_file, first_agent)
+        return replace(
+            self,
+            steps=steps,
+            next_agents=dict(self.next_agents),
+            notes=list(self.notes),
+            first_agent=first_agent,
+            next_turn_depends=dict(self.next_turn_depends),
+            whole=self.whole or tuple(self.steps),
+        )
 
     def note(self, text: str) -> None:
         if text not in self.notes:
             self.notes.append(text)
 
-    def to_mermaid(self, max_chars: int | None = MERMAID_LIMIT) -> str:
-        """The diagram. If it would pass `max_chars`, it keeps the latest steps and says so."""
-        total = len(self.steps)
-        kept = total if max_chars is None else min(total, max_chars // _SHORTEST_STEP)
+    def to_mermaid(
+        self, max_chars: int | None = MERMAID_LIMIT, hide: Iterable[str] = (), text: bool = True
+    ) -> str:
+        """The diagram. If it would pass `max_chars`, it keeps the latest steps and says so.
+
+        `hide` names kinds of step to leave out. With no `text`, only the structure is drawn.
+        """
+        return self.drawn(max_chars, hide, text)
+
+    def drawn(
+        self,
+        max_chars: int | None = MERMAID_LIMIT,
+        hide: Iterable[str] = (),
+        text: bool = True,
+        room: int = sequence.ROOM,
+    ) -> str:
+        """`to_mermaid`, for a picture that has `room` pixels of width."""
+        hidden = {hide} if isinstance(hide, str) else set(hide)
+        if unknown := sorted(hidden - set(KINDS)):
+            raise briefly(ValueError(f"Cannot hide {unknown[0]!r}. {nearest(unknown[0], KINDS)}"))
+        shown = [step for step in self.steps if step.kind not in hidden]
+        labels, count = Labels(self.whole or self.steps, text), len(shown)
+        # A file's own notes name sessions, whose ids may be personal.
+        remarks = [note for note in self.notes if text or not note.startswith("Session ")]
+        kept = count if max_chars is None else min(count, max_chars // _SHORTEST_STEP)
         while True:
-            steps, notes = self.steps[total - kept :], self.notes
-            if kept < total:
-                cut = f"Too big to draw: the first {total - kept:,} of {total:,} steps are cut."
+            steps, notes = shown[count - kept :], remarks if count else ["No steps yet."]
+            if kept < count:
+                cut = f"Too big to draw: the first {count - kept:,} of {count:,} steps are cut."
                 notes = [*notes, f"{cut}\nChoose turns with trace.turns(first, last) or --turns."]
             lanes = sequence.lanes_of(steps)
             if self.first_agent:  # An idle parent keeps its lane, to show that it is idle.
                 lanes = list(dict.fromkeys([USER, self.first_agent, *lanes]))
             footers = self._footers(steps[0].turn) if steps else {}
-            text = sequence.draw(steps, lanes, footers, notes if total else ["No steps yet."])
-            if max_chars is None or len(text) <= max_chars or not kept:
-                return text
-            kept = int(kept * 0.9 * max_chars / len(text))
+            mermaid = sequence.draw(steps, lanes, footers, notes, labels, room=room)
+            if max_chars is None or len(mermaid) <= max_chars or not kept:
+                return mermaid
+            kept = int(kept * 0.9 * max_chars / len(mermaid))
 
-    def save(self, path: str | Path) -> None:
+    def save(self, path: str | Path, hide: Iterable[str] = (), text: bool = True) -> None:
         """Writes the diagram as .svg, .mmd or .md."""
-        save_diagram(self.to_mermaid(), Path(path))
+        save_diagram(self.to_mermaid(hide=hide, text=text), Path(path))
 
-    def _footers(self, first_turn: int) -> dict[int, str]:
+    def _agents(self) -> list[str]:
+        return sorted(self.team | set(sequence.lanes_of(self.whole or self.steps)) - {USER})
+
+    def _footers(self, first_turn: int) -> dict[int, list[str]]:
         footers = {}
         for turn, steps in groupby(self.steps, lambda step: step.turn):
             if turn >= first_turn and turn in self.next_agents:
-                cost = "" if self.from_file else f"{Trace(list(steps)).cost}\n"
+                cost = [] if self.from_file else [Trace(list(steps)).cost]
                 unknown = "not recorded" if self.from_file else "not known"
-                footers[turn] = f"{cost}next turn: {self.next_agents[turn] or unknown}"
+                taker = self.next_agents[turn] or self.next_turn_depends.get(turn, unknown)
+                footers[turn] = [*cost, f"next turn: {taker}"]
         return footers
 
     def __repr__(self) -> str:

@@ -1,13 +1,12 @@
 """What the widgets share."""
 
-import base64
 from collections.abc import Callable, Collection
 from typing import Any
 
 import ipywidgets as w
 
-from ..diagrams.markup import BAD, callout, code, end_pinned
-from ..diagrams.render import to_svg
+from ..diagrams.markup import BAD, callout, end_pinned
+from ..diagrams.render import image_html
 from ..diagrams.request_view import request_heading, request_sections
 from ..errors import describe
 from ..steps import Entry, ModelCall
@@ -56,7 +55,4 @@ def rendered(render: Callable[[], str]) -> str:
 
 def picture(mermaid: str, height: int) -> str:
     """A diagram in a box that stays scrolled to the newest step."""
-    svg = to_svg(mermaid)
-    source = f"data:image/svg+xml;base64,{base64.b64encode((svg or '').encode()).decode()}"
-    image = f'<img alt="Sequence diagram" style="max-width:100%" src="{source}">'
-    return end_pinned(image if svg else code(mermaid), height)
+    return end_pinned(image_html(mermaid), height)

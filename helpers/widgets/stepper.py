@@ -8,12 +8,15 @@ import ipywidgets as w
 
 from ..diagrams import sequence
 from ..diagrams.kinds import style_of
+from ..diagrams.labels import Labels
 from ..diagrams.markup import BAD, callout, escaped
 from ..errors import briefly
-from ..steps import USER, Entry, ModelCall, Step
+from ..masking import mask_named
+from ..steps import USER, Entry, ModelCall, Step, are_parallel
 from ..tracing.trace import Trace
 from .panel import Panel, RequestPane, picture, rendered
 
+_ROOM = 560  # Pixels.
 _STEPS_DRAWN = 60  # The box shows only the end of the diagram, and a longer one makes play lag.
 
 
@@ -29,10 +32,7 @@ def request_at(steps: Sequence[Step], index: int) -> tuple[str, int | None]:
         candidate = steps[other]
         if candidate.turn != step.turn:
             break
-        is_parallel = any(
-            mine[0] == theirs[0] and mine != theirs
-            for mine, theirs in zip(step.thread, candidate.thread, strict=False)
-        )
+        is_parallel = are_parallel(step.thread, candidate.thread)
         if candidate.model_call and candidate.sender == agent and not is_parallel:
             return agent, other
     return agent, None
@@ -61,7 +61,9 @@ def _show_knowledge(pane: RequestPane, trace: Trace, index: int) -> None:
     unseen = [
         t for t in said if t not in sent and json.dumps(t, ensure_ascii=False)[1:-1] not in sent
     ]
-    missing = "\n".join(["The user's messages that are not in it word for word:", *unseen])
+    missing = "\n".join(
+        ["The user's messages that are not in it word for word:", *map(mask_named, unseen)]
+    )
     above = callout(missing, BAD).html if unseen else ""
     above += f"<small>The request of step {found + 1}. Green edges mark what is new in it.</small>"
     pane.show(rendered(lambda: above), call, _new_entries(call, steps[:found]))
@@ -82,13 +84,14 @@ def step_through(trace: Trace) -> Panel:
     trace = replace(trace, steps=list(trace.steps))  # The conversation may go on.
     steps, total = trace.steps, len(trace.steps)
     lanes = sequence.lanes_of(steps)
+    labels = Labels(trace.whole or steps)
     position = w.IntSlider(1, min=1, max=total, readout=False, layout={"flex": "1"})
     play = w.Play(1, min=1, max=total, interval=1500, show_repeat=False)
     w.jslink((play, "value"), (position, "value"))
     back, forward = (w.Button(description=d, layout={"width": "70px"}) for d in ("Back", "Next"))
     headline = w.HTML()
     # Many lanes in a narrow window push the request below the diagram, which stays readable.
-    left = w.HTML(layout={"flex": f"3 1 {max(440, 120 * len(lanes))}px", "min_width": "0"})
+    left = w.HTML(layout={"flex": f"3 1 {max(440, 140 * len(lanes))}px", "min_width": "0"})
     right = RequestPane()
     right.widget.layout = {"flex": "2 1 300px", "min_width": "0"}
     panes = w.HBox([left, right.widget], layout={"flex_flow": "row wrap"})
@@ -99,7 +102,7 @@ def step_through(trace: Trace) -> Panel:
         notes = [*trace.notes, *(["Earlier steps are cut."] if index >= _STEPS_DRAWN else [])]
         headline.value = _headline(steps, index)
         left.value = rendered(
-            lambda: picture(sequence.draw(shown, lanes, {}, notes, shown[-1]), 420)
+            lambda: picture(sequence.draw(shown, lanes, {}, notes, labels, shown[-1], _ROOM), 420)
         )
         _show_knowledge(right, trace, index)
 

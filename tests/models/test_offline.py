@@ -106,7 +106,7 @@ async def test_with_no_match_it_says_what_it_can_do():
     hello, song = replies(await talk(nursery(), "Hello!", "Sing a song"))
     assert hello == "I can help with: gardener, shop."
     assert "offline stand-in can only match words" in song
-    for word in song.removesuffix(".").partition("These work: ")[2].split(", "):
+    for word in song.removesuffix(".").partition("These would: ")[2].split(", "):
         assert (await talk(nursery(), word)).speaker in ("gardener", "shop")
 
 
@@ -167,7 +167,7 @@ async def test_a_docstrings_parameters_do_not_attract_requests():
             size: Big enough for the seeds.
         """
 
-    assert replies(await talk(LlmAgent(name="a", tools=[repot]), "seeds"))[0].startswith("No word")
+    assert replies(await talk(LlmAgent(name="a", tools=[repot]), "seeds"))[0].endswith("repot.")
 
 
 async def test_several_agents_get_the_request_word_for_word():

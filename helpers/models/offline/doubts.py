@@ -72,7 +72,8 @@ def _weighty(tool: Option, clause: str, unknown: list[str]) -> list[str]:
     for index, (before, token) in enumerate(zip(["", *plain], found, strict=False)):
         is_name = (index and token[0].isupper()) or is_unspaced(token)
         is_adjective = index == subject - 1 and before in _DETERMINERS
-        is_placed = index < subject or before in ("from", "to", "in")
+        # Straight after the subject, a word is the true subject, as in "seed catalogue".
+        is_placed = index < subject or index == subject + 1 or before in ("from", "to", "in")
         matters = is_placed or is_a_remark or token.endswith("ed")
         if token in unknown and (is_name or (matters and not is_adjective)):
             weighty.append(token)

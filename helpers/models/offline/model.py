@@ -13,7 +13,7 @@ from ...tracing.steering import Steering, current_steering
 from ..scripted import as_response
 from . import sentences
 from .arguments import Sources, fill
-from .doubts import objection
+from .doubts import is_only_values, objection
 from .options import Option, Schema, fields
 from .reading import TRANSFER, Reading
 from .wishes import Wish, current_wishes
@@ -21,7 +21,7 @@ from .words import clauses, is_japanese, is_question, is_yes, negation_in, words
 
 Call = tuple[str, dict[str, Any]]
 Move = str | list[Call]
-_GREETING = re.compile(r"(hello|hi|hey|thanks|thank you|こんにちは)\W*", re.I)
+_GREETING = re.compile(r"(hello|hi|hey|thanks|thx|thank you|what can you do|こんにちは)\W*", re.I)
 _EMPTY = {"integer": 0, "number": 0, "boolean": False, "object": {}}
 
 
@@ -109,13 +109,23 @@ def _act(reading: Reading, wishes: list[Wish]) -> Move:
         is_a_value = (
             missing and "enum" in tool.fields[missing] and word in tool.names_in(wish.fresh)
         )
+        if word and negation_in(word):
+            return sentences.denial(word, japanese)
         if (word and not is_a_value) or not (missing or wish.is_clear or tool.is_agent):
-            return sentences.confirmation(tool, None if missing else args, word, japanese)
+            remark = _remark(reading, tool, len(wishes) - 1)
+            return sentences.confirmation(tool, args, word, remark, japanese)
         if missing:
             return _ask(reading, wish, missing)
         if (tool.name, args) not in calls:
             calls.append((tool.name, args))
     return calls
+
+
+def _remark(reading: Reading, tool: Option, others: int) -> str:
+    """What else a user should know before saying yes."""
+    if not tool.is_harmless and any(tool.name in dict(turn.calls) for turn in reading.turns):
+        return "A second call does not undo the first."
+    return "The rest of your request waits for this." if others else ""
 
 
 def _ask(reading: Reading, wish: Wish, name: str) -> str:
@@ -163,14 +173,15 @@ def _dead_end(reading: Reading) -> str:
     japanese = is_japanese(request)
     if _is_refusal(reading):
         return sentences.nothing_done(japanese)
-    if len(reading.turns) == 2 and is_yes(request):
+    is_an_answer = is_yes(request) or any(is_only_values(tool, request) for tool in reading.tools)
+    if len(reading.turns) == 2 and is_an_answer:
         return sentences.answer_alone()
     offer = sentences.offer(options, reading.description, japanese)
     if _GREETING.fullmatch(request) or not options:
         return offer
     if words(request) & words(reading.description):
-        return f"{offer} {sentences.no_match(options, japanese)}"
-    return sentences.no_match(options, japanese)
+        return f"{offer} {sentences.no_match(reading.agent, options, japanese)}"
+    return sentences.no_match(reading.agent, options, japanese)
 
 
 def _conclude(reading: Reading, results: list[Any]) -> Move:

@@ -97,7 +97,10 @@ class Option:
             for before, token in zip(["", *found], found, strict=False)
             if token in unknown
             and (
-                (len(found) <= 2 and before.casefold() not in ("a", "an", "the"))
+                (
+                    len(found) <= 2
+                    and not (before.casefold() in ("a", "an", "the") or is_number(before))
+                )
                 or before.casefold() in _BEFORE_A_NAME
                 or is_unspaced(token)
                 or (token[0].isupper() and before)

@@ -86,13 +86,22 @@ def unread(japanese: bool) -> str:
     return f"The {STAND_IN} found no answer in that. "
 
 
-def confirmation(tool: Option, args: dict[str, Any] | None, word: str, japanese: bool) -> str:
+def confirmation(tool: Option, args: dict[str, Any], word: str, remark: str, japanese: bool) -> str:
     """Asks whether to make a call. `word` is the cause of the doubt, if one word is."""
-    call = f"{tool.name}({'…' if args is None else pairs_text(args)})"
+    is_partial = any(name not in args for name in (tool.schema or {}).get("required", ()))
+    call = f"{tool.name}({', '.join(filter(None, [pairs_text(args), '…' * is_partial]))})"
     if japanese:
         return f"{STAND_IN} には確信がありません。実行しますか: {call}?"
-    doubt = f'cannot tell what "{word}" changes' if word else "is not sure what you want"
-    return f"The {STAND_IN} {doubt}. Shall I call {call}?"
+    doubt = "is not sure what you want."
+    if word:
+        doubt = f'cannot tell what "{word}" changes. You can ask again without it.'
+    return " ".join(filter(None, [f"The {STAND_IN} {doubt}", remark, f"Shall I call {call}?"]))
+
+
+def denial(word: str, japanese: bool) -> str:
+    if japanese:
+        return f"{STAND_IN} は否定を理解できないので、何もしていません。"
+    return f'The {STAND_IN} cannot follow "{word}", so I have done nothing. Say only what you want.'
 
 
 def is_confirmation(tool: Option, reply: str) -> bool:
@@ -110,8 +119,8 @@ def nothing_done(japanese: bool) -> str:
 
 def answer_alone() -> str:
     return (
-        f"I was sent only that answer, and the {STAND_IN} cannot tell to what. "
-        "Say the whole request again, in plain words."
+        f"I was sent only those words, and no request that they belong to. The {STAND_IN} does "
+        "not add what came before, so put the whole request in one message."
     )
 
 
@@ -134,10 +143,10 @@ def offer(options: list[Option], description: str, japanese: bool) -> str:
     return f"I have no tool for that. My job: {description or 'none was given.'}"
 
 
-def no_match(options: list[Option], japanese: bool) -> str:
+def no_match(agent: str, options: list[Option], japanese: bool) -> str:
     """Owns up to the limit, and says which words would work."""
     keywords = ", ".join(dict.fromkeys(word for each in options for word in _keywords(each)))
     if japanese:
         return f"一致する単語がありません（{STAND_IN} の限界です）。使える単語: {keywords}"
-    limit = f"No word matched a tool or an agent, and the {STAND_IN} can only match words."
-    return f"{limit} These work: {keywords}." if keywords else limit
+    limit = f"The {STAND_IN} can only match words, and none matched what {agent} has."
+    return f"{limit} These would: {keywords}." if keywords else limit

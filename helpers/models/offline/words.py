@@ -12,11 +12,11 @@ def _listed(text: str) -> frozenset[str]:
 COURTESY = _listed("""
 a actually ahead also an and at can could d for go good great hello hey hi i in instead into it just
 kindly let like ll make me my need now of ok okay on our please s some sure thank thanks that the
-them then there this to too us want we with would yes you""")
+them then there this to too us want we with would yes you pls u""")
 FILLER = COURTESY | _listed("""
 about after all am any are as be by do does find from get give going has have help how if is its
 know list look looking m many much no not or re see should show so something t take tell than their
-these they up use ve was what when where which who why will your""")
+these they up use ve was what whats when where which who why will your""")
 _DOCSTRING = _listed("agent answer arg ask handle one other question request return tool user")
 TIMES = _listed("""
 today tomorrow tonight morning afternoon evening weekend monday tuesday wednesday thursday friday

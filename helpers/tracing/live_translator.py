@@ -1,0 +1,122 @@
+"""What a live run shows and its events do not: model calls, callbacks, and errors as they rise."""
+
+from __future__ import annotations
+
+from asyncio import CancelledError
+from dataclasses import replace
+from typing import Any
+
+from ..errors import unwrap_plugin_error
+from ..steps import ModelCall, Step
+from .calls import AGENT_TOOL, TASK, Call, Origin, Place
+from .credentials import secrets_in_state
+from .translator import CANCELLED, Translator
+
+
+class LiveTranslator(Translator):
+    """Each method is told one thing that happened."""
+
+    @property
+    def open_task(self) -> str:
+        """Who holds the conversation for a task that has not finished, if anyone."""
+        calls = self._scope.all_calls()
+        tasks = [c for c in calls if c.via == TASK and c.delegation and c.delegation.entered]
+        return tasks[-1].inside.holder if tasks else ""
+
+    def run_started(self, state: dict[str, Any]) -> None:
+        self._recorder.secrets.learn(secrets_in_state(state))
+
+    def agent_started(self, origin: Origin, pipeline: str, is_remote: bool) -> None:
+        """An agent begins. `pipeline` is the running agent that it is a step of, if any."""
+        record = self._recorder
+        was_transferred_to = record.arrive(origin.agent, "")
+        place = self._place(origin)
+        self._nodes.arrive(place, origin, was_transferred_to)
+        if pipeline and not was_transferred_to:
+            record.add(place._replace(agent=pipeline), "start", "", origin.agent)
+        record.claim(origin.agent)
+        if is_remote:
+            self._out_of_sight(place)
+
+    def name_is_shared(self, name: str) -> None:
+        self._recorder.trace.note(f"Several agents are named {name}. They share one lane here.")
+
+    def pipeline_skipped(self, origin: Origin, pipeline: str) -> None:
+        self._recorder.remark(self._place(origin), "note", f"{pipeline} is not resumed")
+
+    def model_called(self, origin: Origin, request: ModelCall) -> Step:
+        return self._recorder.add(self._place(origin), "model_call", "", model_call=request)
+
+    def model_went_on(self, step: Step, **measures: Any) -> Step:
+        """A later chunk of a stream brings the call's time and tokens up to date."""
+        assert step.model_call is not None
+        return self._recorder.amend(step, model_call=replace(step.model_call, **measures))
+
+    def callback_answered(self, origin: Origin, in_place_of: str) -> None:
+        self._recorder.remark(self._place(origin), "note", f"a callback answers, not {in_place_of}")
+
+    def transfer_ignored(self, origin: Origin, target: object) -> None:
+        self._refuse_transfer(self._place(origin), target, "ADK ignores it in this callback")
+
+    def tool_started(
+        self, origin: Origin, name: str, call_id: str | None, is_guarded: bool = False
+    ) -> Call | None:
+        """Finds the open call, for the caller to hand back if a run starts inside it."""
+        call = self._place(origin).scope.call_for(name, call_id, origin.agent)
+        if call and is_guarded and not call.via:
+            call.is_guarded = True
+            self._recorder.trace.note(f"A callback can answer for the tools of {origin.agent}.")
+        return call
+
+    def run_started_inside(self, call: Call, agent: str, request: str) -> LiveTranslator | None:
+        """A translator for a session that a tool has started. None if that call has ended."""
+        if not call.is_open:
+            return None
+        if call.via != AGENT_TOOL:  # A function tool that runs an agent itself.
+            place = Place(call.caller, call.inside, call.inside.thread)
+            call = self._recorder.open(place, agent or call.name, None, request, "")
+        self._recorder.enter(call, AGENT_TOOL)
+        return LiveTranslator(self._recorder, call.inside, self._nodes.graphs)
+
+    def agent_failed(self, origin: Origin, error: BaseException) -> None:
+        self._fail(self._place(origin), error)
+
+    def model_failed(self, origin: Origin, error: BaseException) -> None:
+        self._fail(self._place(origin), error, is_new=True)
+
+    def tool_failed(
+        self, origin: Origin, name: str, call_id: str | None, error: BaseException
+    ) -> None:
+        if call := self.tool_started(origin, name, call_id):
+            agent, prefix = (call.inside.holder, "") if call.via else (call.caller, f"{name}: ")
+            self._fail(Place(agent, call.inside, call.inside.thread), error, prefix)
+
+    def run_failed(self, root: str, error: BaseException) -> None:
+        self._fail(Place(self.last_actor or root, self._scope, self._scope.thread), error)
+
+    def next_turn_goes_to(self, routed: str) -> None:
+        """Notes who takes the next message, given where ADK's routing would send a typed one."""
+        record = self._recorder
+        # ADK may replay any part of a failed turn in which a called child has transferred.
+        if self._is_unsure or (self._scope.errors and record.transferred_in_call):
+            routed = ""
+        calls = self._scope.all_calls()
+        waiting = (c.caller for c in calls if c.waiting and c.step.turn == record.turn)
+        asker = record.asker or next(waiting, "")
+        is_sure = asker in ("", routed)
+        record.trace.next_agents[record.turn] = routed if is_sure else ""
+        if not is_sure:
+            otherwise = f", else {routed}" if routed else ""
+            record.trace.next_turn_depends[record.turn] = (
+                f"{asker} if it gets its answer{otherwise}"
+            )
+
+    def _fail(
+        self, place: Place, error: BaseException, prefix: str = "", is_new: bool = False
+    ) -> None:
+        if isinstance(error, CancelledError | KeyboardInterrupt):
+            self._recorder.fail(place, CANCELLED, prefix + CANCELLED, CANCELLED, is_new)
+        else:
+            cause = unwrap_plugin_error(error)
+            gist = f"{prefix}{type(cause).__name__}"
+            self._recorder.fail(place, str(error), f"{gist}: {cause}", gist, is_new)

@@ -1,0 +1,234 @@
+"""A workflow's control flow, from the paths of events: who runs a node, and what it returns."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from ..steps import USER
+from .calls import Origin, Place
+from .recorder import Recorder
+
+if TYPE_CHECKING:
+    from google.adk.events import Event
+
+START = "__START__"
+
+
+class Graph(NamedTuple):
+    """A workflow's edges. Events do not hold them, so they are known only beside its code."""
+
+    edges: list[tuple[str, Any, str]]  # From, the routes that it takes (None: all), to.
+    defaults: list[tuple[str, str]]  # Taken when no route matches.
+    functions: set[str]  # The nodes that can run without yielding an event.
+    joins: set[str]
+
+    def after(self, node: str, routes: list[Any]) -> list[str]:
+        leaving = [(taken, to) for start, taken, to in self.edges if start == node]
+        chosen = [to for taken, to in leaving if taken and any(r in taken for r in routes)]
+        fallback = [to for start, to in self.defaults if start == node]
+        return [to for taken, to in leaving if taken is None] + (chosen or fallback)
+
+    def leads_to(self, node: str, goal: str, seen: frozenset[str] = frozenset()) -> bool:
+        """Whether `goal` follows if `node`, and any function after it, yields nothing."""
+        onward = set(self.after(node, [])) - seen
+        return goal in onward or any(
+            self.leads_to(each, goal, seen | {node}) for each in onward & self.functions
+        )
+
+
+@dataclass
+class _Run:
+    """One run of a workflow, or of a node that runs others."""
+
+    place: Place
+    graph: Graph | None
+    next_nodes: dict[str, list[str]] = field(default_factory=dict)  # By the node before them.
+    unfinished: set[str] = field(default_factory=set)
+    open_routes: list[Place] = field(default_factory=list)  # No node has followed them yet.
+
+
+def _name(path: str) -> str:
+    return path.rpartition("/")[2].partition("@")[0]
+
+
+def agents_among(events: Iterable[Event]) -> set[str]:
+    """Which names in a saved run's paths are agents. A follow-up's path names idle ones too."""
+    names, authors, runners = set[str](), set[str](), set[str]()
+    for event in events:
+        segments = event.node_info.path.split("/")
+        *outer, node = map(_name, segments)
+        names.update(outer)
+        if event.author == node and not event.error_code:
+            authors.add(node)
+        if event.author in outer or event.node_info.output_for:
+            while len(segments) > 1 and _is_numbered(segments.pop()):
+                runners.add(_name(segments[-1]))
+    return authors | (names - runners)
+
+
+def _is_numbered(segment: str) -> bool:
+    """Whether a segment is a node's run. That of a called child has the call's id."""
+    return segment.rpartition("@")[2].isdigit()
+
+
+class NodeRuns:
+    def __init__(self, recorder: Recorder, graphs: Mapping[str, Graph]) -> None:
+        self._recorder, self.graphs = recorder, graphs
+        self.agents: set[str] = set()  # Work leaves these by transfers and calls, drawn elsewhere.
+        self._invocation = ""
+        self._runs: dict[str, _Run] = {}
+        self._started: set[str] = set()
+        self._failed: set[str] = set()
+
+    def begin_turn(self, invocation: str) -> None:
+        self._started, self._failed = set(), set()
+        if invocation != self._invocation:  # Otherwise a paused workflow goes on.
+            self._invocation, self._runs = invocation, {}
+
+    def taker(self, origin: Origin) -> str:
+        """Who gets the user's answer to a pause: the outermost workflow, or else the agent."""
+        nodes = origin.nodes
+        return nodes[0] if len(nodes) > 1 and nodes[0] not in self.agents else origin.agent
+
+    def arrive(self, place: Place, origin: Origin, was_transferred_to: bool) -> None:
+        """Draws an arrow into each node on the path that has had none in this turn."""
+        if origin.path in self._started or "/" not in origin.path:
+            return
+        self._recorder.claim(self.taker(origin))
+        segments, call = origin.path.split("/"), place.scope.call
+        entered_by_call = origin.nodes.index(call.name) if call and call.name in origin.nodes else 0
+        for depth in range(1, len(segments)):
+            parent, path = "/".join(segments[:depth]), "/".join(segments[: depth + 1])
+            if path in self._started:
+                continue
+            self._started.add(path)
+            is_last = path == origin.path
+            has_arrow = depth <= entered_by_call or (is_last and was_transferred_to)
+            is_an_agents_doing = _name(parent) in self.agents and _name(path) in self.agents
+            if not (has_arrow or is_an_agents_doing or not _is_numbered(segments[depth])):
+                self._start(_outside(place, segments[depth + 1 :]), parent, path, segments[depth])
+
+    def output(self, place: Place, origin: Origin, text: str, output_for: list[str]) -> None:
+        """Draws a node's output going to its workflow, and on through those that it ends."""
+        segments = origin.path.split("/")
+        for depth in range(len(segments) - 1, 0, -1):
+            parent, path = "/".join(segments[:depth]), "/".join(segments[: depth + 1])
+            if parent not in self._runs or (path != origin.path and path not in output_for):
+                return
+            self._runs[parent].unfinished.discard(_name(path))
+            here = _outside(place, segments[depth + 1 :])
+            if path == origin.path and _name(path) not in self.agents:
+                self._recorder.add(here._replace(agent=_name(parent)), "node", text, _name(path))
+            else:
+                self._recorder.add(here._replace(agent=_name(path)), "output", text, _name(parent))
+
+    def reply(self, place: Place, origin: Origin, text: str) -> None:
+        """The outermost workflow gives its output to the user."""
+        outermost = _outside(place, origin.path.split("/"))._replace(agent=origin.nodes[0])
+        self._recorder.add(outermost, "reply", text, USER)
+
+    def route(self, place: Place, origin: Origin, route: object) -> None:
+        routes, parent = (
+            route if isinstance(route, list) else [route],
+            origin.path.rpartition("/")[0],
+        )
+        run, node = self._runs.get(parent), _name(origin.path)
+        here = place._replace(agent=_name(parent)) if run else place
+        self._recorder.add(here, "route", ", ".join(map(str, routes)) or "none")
+        if run is None:
+            return
+        run.unfinished.discard(node)
+        if run.graph is None:
+            run.open_routes.append(here)
+            return
+        run.next_nodes[node] = run.graph.after(node, routes)
+        known = [r for start, taken, _ in run.graph.edges if start == node for r in taken or ()]
+        if untaken := [str(each) for each in routes if each not in known]:
+            by_default = len(untaken) == len(routes) and node in dict(run.graph.defaults)
+            verdict = (
+                "the default edge takes this route" if by_default else "no edge takes this route"
+            )
+            self._recorder.remark(here, "note", verdict, ", ".join(untaken))
+
+    def is_run_by_a_workflow(self, origin: Origin) -> bool:
+        return origin.path.rpartition("/")[0] in self._runs
+
+    def finished(self, origin: Origin) -> None:
+        if run := self._runs.get(origin.path.rpartition("/")[0]):
+            run.unfinished.discard(_name(origin.path))
+
+    def waits(self, origin: Origin) -> None:
+        """A node has paused, so nothing after it has run."""
+        if run := self._runs.get(origin.path.rpartition("/")[0]):
+            run.unfinished.add(_name(origin.path))
+
+    def failed(self, origin: Origin) -> None:
+        """An attempt has ended. Whatever comes from its path now is a retry."""
+        self.waits(origin)
+        self._started.discard(origin.path)
+        self._failed.add(origin.path)
+
+    def end_turn(self) -> None:
+        """Draws what must have run last in silence, and marks routes that led nowhere."""
+        for run in reversed(self._runs.values()):
+            if not self._failed - self._started:
+                self._silent_nodes(run, run.place, None)
+            for place in run.open_routes:
+                self._recorder.remark(place, "note", "no node is seen to take this route")
+            run.open_routes = []
+
+    def _start(self, place: Place, parent: str, path: str, segment: str) -> None:
+        node, here = _name(path), place._replace(agent=_name(parent))
+        if parent not in self._runs:
+            graph = self.graphs.get(_name(parent))
+            run = self._runs[parent] = _Run(_outside(here, [segment]), graph)
+            run.next_nodes[START] = graph.after(START, []) if graph else []
+        run, is_retry = self._runs[parent], path in self._failed
+        run.open_routes = [p for p in run.open_routes if here.thread[: len(p.thread)] != p.thread]
+        if is_retry:
+            place.scope.errors.clear()
+        elif run.graph:
+            self._silent_nodes(run, here, node)
+        self._take(run, node)
+        self._recorder.remark(here, "start", "again" if is_retry else "", receiver=node)
+
+    def _take(self, run: _Run, node: str) -> None:
+        if run.graph:
+            for due in run.next_nodes.values():
+                due[:] = [each for each in due if each != node]
+            run.next_nodes[node] = run.graph.after(node, [])
+            if node in run.graph.functions:
+                run.unfinished.discard(node)
+            else:
+                run.unfinished.add(node)
+
+    def _silent_nodes(self, run: _Run, place: Place, goal: str | None) -> None:
+        """Draws the functions that yielded no event: those on the way to `goal`, or else all."""
+        graph, drawn = run.graph, set[str]()
+        while graph:
+            waiting = run.next_nodes.items()
+            due = [
+                n
+                for before, nodes in waiting
+                if goal or before not in run.unfinished
+                for n in nodes
+            ]
+            if goal in due and goal not in graph.joins:
+                return
+            silent = [n for n in due if n in graph.functions - drawn - {goal}]
+            node = next((n for n in silent if goal is None or graph.leads_to(n, goal)), None)
+            if node is None:
+                return
+            drawn.add(node)
+            self._take(run, node)
+            here = run.place if len(run.next_nodes[node]) > 1 else place
+            self._recorder.add(here, "start", "", node)
+            self._recorder.add(here, "node", "", node)
+
+
+def _outside(place: Place, inner_segments: list[str]) -> Place:
+    """The same place, before the forks that these nodes are sides of."""
+    thread = tuple(pair for pair in place.thread if pair[1] not in inner_segments)
+    return place._replace(thread=thread)
