@@ -25,7 +25,8 @@ _PLAIN_VALUE = re.compile(
     re.S,
 )
 _UNNAMED = re.compile(r"(?<=\bBearer )[\w.~+/=-]{8,}|(?<=://)[^\s:/@]+:[^\s/@]+(?=@)")
-_STRING = re.compile(r'"(?:\\.|[^"\\])*"')
+_PIECE = re.compile(r'"(?:\\.|[^"\\])*"|[\[\]{}]')  # Of a list or an object.
+_ESCAPED_PIECE = re.compile(r'\\".*?(?<!\\)\\"|[\[\]{}]')
 
 
 class Secrets:
@@ -52,12 +53,12 @@ def is_secret_name(name: str) -> bool:
     return bool(_SECRET_NAME.search(snake))
 
 
-def _end_of_value(text: str, start: int) -> int:
+def _end_of_value(text: str, start: int, is_escaped: bool) -> int:
     if text[start : start + 1] not in ("{", "["):
         value = _PLAIN_VALUE.match(text, start)
         return value.end() if value else start
     depth = 0
-    for token in re.compile(rf"{_STRING.pattern}|[\[\]{{}}]").finditer(text, start):
+    for token in (_ESCAPED_PIECE if is_escaped else _PIECE).finditer(text, start):
         depth += (token[0] in "[{") - (token[0] in "]}")
         if not depth:
             return token.end()
@@ -68,7 +69,7 @@ def _secret_spans(text: str) -> Iterator[tuple[int, int]]:
     end = 0
     for label in _LABEL.finditer(text):
         if label.start() >= end and is_secret_name(label[1]):
-            end = _end_of_value(text, label.end())
+            end = _end_of_value(text, label.end(), "\\" in label[0])
             if end > label.end():
                 yield label.end(), end
 

@@ -3,9 +3,10 @@ import logging
 import pytest
 from google.adk.agents import LlmAgent
 
-from helpers import OfflineModel
+from helpers import Conversation, OfflineModel
 from helpers.tracing.plugin import logger
 from lab import Lab, chromium
+from teams import PlainRunner
 
 
 @pytest.fixture(autouse=True)
@@ -37,3 +38,25 @@ def lab(browser, tmp_path_factory):
     lab = Lab(tmp_path_factory.mktemp("lab"))
     yield lab
     lab.stop()
+
+
+@pytest.fixture(params=[Conversation, PlainRunner])
+def start(request):
+    """Each way to hold a traced conversation."""
+    return request.param
+
+
+@pytest.fixture
+def run(start):
+    async def talk(root, *messages, raises=None, **options):
+        chat = start(root, **options)
+        for message in messages or ["hi"]:
+            if raises:
+                with pytest.raises(raises):
+                    await chat.say(message)
+                raises = None
+            else:
+                await chat.say(message)
+        return chat.trace
+
+    return talk

@@ -160,3 +160,30 @@ def outputs(page):
 def svg_of(source):
     header, _, data = source.partition(",")
     return base64.b64decode(data).decode() if header.endswith("base64") else unquote(data)
+
+
+_MEASURE = """svg => {
+    const holder = document.body.appendChild(document.createElement("div"));
+    holder.innerHTML = svg;
+    const picture = holder.querySelector("svg"), size = picture.viewBox.baseVal;
+    const lifelines = [...picture.querySelectorAll(".actor-line")].map(line => line.getBBox());
+    const struck = [...picture.querySelectorAll(".messageText, .loopText")].filter(text => {
+        const box = text.getBBox();
+        return lifelines.some(line => box.x < line.x && line.x < box.x + box.width);
+    });
+    const bottom = Math.max(...[...picture.querySelectorAll(".note")].map(n => n.getBBox().y), 0);
+    const found = {
+        width: size.width,
+        height: size.height,
+        struck: struck.map(text => text.textContent),
+        reaches_the_end: lifelines.length && lifelines.every(line => line.y + line.height > bottom),
+    };
+    holder.remove();
+    return found;
+}"""
+
+
+def measure(page, image):
+    """A drawn diagram's own size, how far Lab shrinks it, and the words that a lifeline crosses."""
+    found = page.evaluate(_MEASURE, svg_of(image.get_attribute("src")))
+    return found | {"scale": image.bounding_box()["width"] / found["width"]}

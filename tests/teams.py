@@ -10,7 +10,7 @@ from google.adk.runners import InMemoryRunner
 from google.adk.tools import AgentTool
 from google.genai import types
 
-from helpers import ScriptedModel, TracePlugin
+from helpers import Conversation, ScriptedModel, TracePlugin, load_session
 from helpers.diagrams.render import to_svg
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -72,10 +72,10 @@ def content(text):
 class PlainRunner:
     """A Runner as a user's own program has it, with the same `say` as a Conversation."""
 
-    def __init__(self, root, run_config=None, plugins=None):
+    def __init__(self, root, run_config=None, plugins=None, **app):
         self.plugin, self.config, self.yielded = TracePlugin(), run_config, []
         plugins = [self.plugin] if plugins is None else plugins
-        self.runner = InMemoryRunner(app=App(name="app", root_agent=root, plugins=plugins))
+        self.runner = InMemoryRunner(app=App(name="app", root_agent=root, plugins=plugins, **app))
         self.runner.auto_create_session = True
 
     @property
@@ -122,3 +122,21 @@ def skip_unless_ci(reason):
     if os.environ.get("CI") == "true":
         pytest.fail(reason)
     pytest.skip(reason)
+
+
+def answer(call, response):
+    reply = types.FunctionResponse(id=call.id, name=call.name, response=response)
+    return types.Content(role="user", parts=[types.Part(function_response=reply)])
+
+
+def last_call(chat):
+    events = chat.events if isinstance(chat, Conversation) else chat.yielded
+    return [call for event in events for call in event.get_function_calls()][-1]
+
+
+async def saved(chat, folder, **options):
+    """A chat's session, written to a file and read back."""
+    events = chat.events if isinstance(chat, Conversation) else (await chat.session()).events
+    lines = [event.model_dump_json(by_alias=True, warnings=False) for event in events]
+    (folder / "session.jsonl").write_text("\n".join(lines), encoding="utf-8")
+    return load_session(folder / "session.jsonl", **options)

@@ -76,6 +76,8 @@ def is_quoted(content: types.Content) -> bool:
 
 def instruction_text(config: types.GenerateContentConfig) -> str:
     instruction = config.system_instruction
+    if isinstance(instruction, str):
+        return instruction
     pieces = instruction.parts if isinstance(instruction, types.Content) else instruction
     return "\n".join(
         part_text(piece) if isinstance(piece, types.Part) else str(piece or "")

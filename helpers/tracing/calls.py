@@ -25,6 +25,11 @@ class Origin(NamedTuple):
         """The names in the path: `boss@1/kid@1` gives boss and kid."""
         return [node.partition("@")[0] for node in self.path.split("/") if node]
 
+    @property
+    def node(self) -> str:
+        """The last of them, or nothing."""
+        return self.path.rpartition("/")[2].partition("@")[0]
+
 
 class Place(NamedTuple):
     """Who is acting, and where that belongs in the trace."""

@@ -32,12 +32,17 @@ def secrets_in(value: object, is_inside: bool = False, is_secret: bool = False) 
     """The secret parts of every credential in a value."""
     if isinstance(value, str) and is_secret:
         yield value
+    if isinstance(value, list) and value and is_credential(value[0]):
+        value = dict(enumerate(value))
     is_inside = is_inside or is_credential(value)
     for name, part in _fields(value).items():
+        if not is_inside:
+            yield from secrets_in(part, False, is_secret)
+            continue
         plain = str(name).replace("_", "").lower()
         is_holder = plain.endswith(("credential", "credentials"))  # It has a user name too.
         is_named = plain in _ALSO_SECRET or (is_secret_name(str(name)) and not is_holder)
-        yield from secrets_in(part, is_inside, is_secret or (is_inside and is_named))
+        yield from secrets_in(part, is_inside, is_secret or is_named)
 
 
 def secrets_in_state(state: dict[str, Any]) -> Iterator[str]:

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from asyncio import CancelledError
 from dataclasses import replace
+from itertools import takewhile
 from typing import Any
 
 from ..errors import unwrap_plugin_error
-from ..steps import ModelCall, Step
+from ..steps import USER, ModelCall, Step
 from .calls import AGENT_TOOL, TASK, Call, Origin, Place
 from .credentials import secrets_in_state
 from .translator import CANCELLED, Translator
@@ -91,6 +92,18 @@ class LiveTranslator(Translator):
             agent, prefix = (call.inside.holder, "") if call.via else (call.caller, f"{name}: ")
             self._fail(Place(agent, call.inside, call.inside.thread), error, prefix)
 
+    def run_was_silent(self, workflow: str) -> None:
+        """A run has ended with no sign of any agent or node. `workflow` is its root, if known."""
+        if self._scope.errors:
+            return
+        if workflow not in self._nodes.graphs:
+            self._recorder.remark(
+                Place(USER, self._scope, ()), "note", "ADK shows no agent running"
+            )
+        elif not self._nodes.is_resuming:
+            self._nodes.ran_in_silence(Place(workflow, self._scope, ()))
+        self._recorder.claim(workflow or USER)
+
     def run_failed(self, root: str, error: BaseException) -> None:
         self._fail(Place(self.last_actor or root, self._scope, self._scope.thread), error)
 
@@ -100,6 +113,10 @@ class LiveTranslator(Translator):
         # ADK may replay any part of a failed turn in which a called child has transferred.
         if self._is_unsure or (self._scope.errors and record.transferred_in_call):
             routed = ""
+        if task := self.open_task:  # ADK may drop one that failed after a transfer, or lay idle.
+            turn = takewhile(lambda step: step.turn == record.turn, reversed(record.trace.steps))
+            is_idle = all(task not in (step.sender, step.receiver) for step in turn)
+            routed = "" if is_idle or (self._scope.errors and record.transferred) else routed
         calls = self._scope.all_calls()
         waiting = (c.caller for c in calls if c.waiting and c.step.turn == record.turn)
         asker = record.asker or next(waiting, "")

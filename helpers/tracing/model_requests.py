@@ -1,7 +1,8 @@
 """Copies of model requests. Each request repeats its history, so the copies share it."""
 
 from collections.abc import Iterator
-from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import islice, takewhile
 from typing import Any, TypeVar, cast
 
 from google.adk.models import LlmRequest
@@ -11,13 +12,12 @@ from pydantic_core import PydanticSerializationError, to_json
 
 from ..masking import Secrets
 from ..steps import Entry, ModelCall
-from .as_text import as_json, instruction_text, is_quoted, part_text
+from .as_text import as_json, instruction_text, is_quoted, part_text, unwrapped
 
 T = TypeVar("T")
-_Source = tuple[Any, str | None, Any]  # A part's role, its tool's name, and its value.
-_Seen = tuple[_Source, Entry]
-_FIXED = {str, int, float, bool, bytes, type(None)}
-_MOST_BRANCHES = 16  # Remembered after one entry. Every session starts with a branch of its own.
+Tools = tuple[tuple[str, ...], tuple[str, ...]]  # Their declarations, and their names.
+_FIXED = {str, int, float, bool, type(None)}
+_LONG_TEXT, _LONG_LIST = 20_000, 200
 
 
 def _wire(value: object) -> str:
@@ -47,69 +47,162 @@ def _tool_names(config: types.GenerateContentConfig) -> Iterator[str]:
             yield from tool.model_dump(exclude_none=True)
 
 
-class RequestStore:
-    """Keeps requests. A part that an earlier request had in the same place is not read again."""
+class _Sample:
+    """Stands for a long list in a comparison, by its length and some evenly spaced items."""
+
+    def __init__(self, items: list[Any]) -> None:
+        self._length, self._stride = len(items), len(items) // 16
+        self._items = _copy(items[:: -self._stride], False)
+
+    def __eq__(self, other: object) -> bool:
+        is_alike = type(other) is list and len(other) == self._length
+        return is_alike and cast(list[Any], other)[:: -self._stride] == self._items
+
+
+def _copy(value: Any, may_sample: bool, depth: int = 50) -> Any:
+    """A copy to compare with, sharing the strings. It equals nothing if it is not plain JSON."""
+    kind = type(value) if depth else object  # A value may contain itself.
+    if kind is dict:
+        return {
+            k: v if type(v) in _FIXED else _copy(v, may_sample, depth - 1) for k, v in value.items()
+        }
+    if kind is list and may_sample and len(value) > _LONG_LIST:
+        return _Sample(value)
+    if kind in (list, tuple):
+        return kind([v if type(v) in _FIXED else _copy(v, may_sample, depth - 1) for v in value])
+    return value if kind in _FIXED else object()
+
+
+def _are_equal(one: object, other: object) -> bool:
+    try:
+        return one == other
+    except (ValueError, TypeError, RecursionError):  # An array cannot say.
+        return False
+
+
+@dataclass
+class _Latest:
+    """What an agent's latest request was made of."""
+
+    parts: list[Any] = field(default_factory=list)
+    entries: list[Entry] = field(default_factory=list)
+
+
+class Shared:
+    """What the requests of all sessions repeat, held once."""
 
     def __init__(self, secrets: Secrets) -> None:
-        self._hide = secrets.hide
-        self._seen_after: dict[Entry | None, list[_Seen]] = {}
-        self._shared: dict[object, object] = {}
+        self.hide = secrets.hide
+        self._values: dict[object, object] = {}
+        self._tools: dict[str, tuple[object, Tools]] = {}
+
+    def once(self, value: T) -> T:
+        return cast(T, self._values.setdefault(value, value))
+
+    def tools(self, agent: str, config: types.GenerateContentConfig) -> Tools:
+        declared = [
+            [vars(each) for each in tool.function_declarations]
+            if isinstance(tool, types.Tool) and tool.function_declarations
+            else object()
+            for tool in config.tools or ()
+        ]
+        if config.response_schema or config.response_json_schema:
+            declared.append(object())  # Like a built-in tool, it is read afresh each time.
+        known = self._tools.get(agent)
+        if not (known and _are_equal(known[0], declared)):
+            tools = tuple(map(self.hide, _tools(config))), tuple(_tool_names(config))
+            known = self._tools[agent] = _copy(declared, False), self.once(tools)
+        return known[1]
+
+
+class RequestStore:
+    """Keeps one session's requests. What an agent was sent before is not serialised again."""
+
+    def __init__(self, shared: Shared) -> None:
+        self._shared, self._hide = shared, shared.hide
+        self._latest: dict[str, _Latest] = {}
+        self._results: list[tuple[Any, str]] = []  # Serialised for a step, and not yet sent.
+        self._may_sample = True
+
+    def expect_edits(self) -> None:
+        """From now on a callback may edit the history, so long lists are compared in full."""
+        if self._may_sample:
+            self._may_sample, self._latest, self._results = False, {}, []
+
+    def long_result(self, response: types.FunctionResponse) -> str | None:
+        """A long, plain result as JSON, which the next request will reuse. None for any other."""
+        value = response.response
+        if response.parts or not _looks_long(value) or isinstance(unwrapped(value), str):
+            return None
+        if not _are_equal(copy := _copy(value, self._may_sample), value):
+            return None
+        self._results = [*self._results[-7:], (copy, text := _wire(value))]
+        return text if unwrapped(value) is value else _wire(unwrapped(value))
 
     def keep(self, agent: str, request: LlmRequest, measures: dict[str, Any]) -> ModelCall:
-        newest = None
-        for content in request.contents:
-            parts, speaker = content.parts or (), "model" if content.role == "model" else "user"
-            if len(parts) > 1 and is_quoted(content):
-                speaker = "quoted"
-            for part in parts:
-                source: _Source
-                if text := part.text:
-                    source = speaker, "", text
-                elif call := part.function_call:
-                    source = "call", call.name, call.args
-                elif response := part.function_response:
-                    source = "result", response.name, response.response
-                else:
-                    source = speaker, "", part_text(part)
-                newest = self._entry(newest, source)
-        instruction = self._share(self._hide(instruction_text(request.config)))
-        tools = self._share(tuple(map(self._hide, _tools(request.config))))
-        names = self._share(tuple(_tool_names(request.config)))
+        latest = self._latest.get(agent) or self._latest.setdefault(agent, _Latest())
+        self._keep_history(latest, request.contents)
+        tools, names = self._shared.tools(agent, request.config)
+        instruction = self._shared.once(self._hide(instruction_text(request.config)))
+        newest = latest.entries[-1] if latest.entries else None
         return ModelCall(agent, instruction, tools, newest, tool_names=names, **measures)
 
-    def _entry(self, before: Entry | None, source: _Source) -> Entry:
-        try:
-            for known, entry in self._seen_after.get(before, ()):
-                if known == source:
-                    return entry
-        except (ValueError, TypeError, RecursionError):  # An array cannot say whether it is equal.
-            pass
-        return self._add(before, source)
+    def _keep_history(self, latest: _Latest, contents: list[types.Content]) -> None:
+        # One flat list, so that the usual case, a history that has only grown, is one comparison.
+        parts: list[Any] = [
+            part.text
+            or ((result := part.function_response) and (result.response or result.name))
+            or ((call := part.function_call) and (call.args or call.name))
+            or part_text(part)
+            for content in contents
+            for part in content.parts or ()
+        ]
+        if not self._may_sample:  # An edit may change a role or a name, and nothing else.
+            labels = ((each.role, _name(part)) for each in contents for part in each.parts or ())
+            parts = list(zip(labels, parts, strict=True))
+        same = len(latest.parts)
+        is_rewritten = not _are_equal(latest.parts, parts[:same])
+        if is_rewritten:
+            pairs = zip(latest.parts, parts, strict=False)
+            same = sum(1 for _ in takewhile(lambda pair: _are_equal(*pair), pairs))
+            del latest.parts[same:], latest.entries[same:]
+        for content, part in _last_parts(contents, len(parts) - same):
+            role, text = self._read(content, part)
+            text = self._shared.once(self._hide(text)) if is_rewritten else self._hide(text)
+            before = latest.entries[-1] if latest.entries else None
+            chars = len(text) + (before.chars_so_far if before else 0)
+            latest.entries.append(Entry(role, text, before, chars))
+        latest.parts += _copy(tuple(parts[same:]), self._may_sample)
 
-    def _add(self, before: Entry | None, source: _Source) -> Entry:
-        role, name, value = source
-        if role == "call":
-            text = f"{name}({_wire(value or {})})"
-        else:
-            text = f"{name} -> {_wire(value)}" if role == "result" else value
-        text, seen = self._hide(text), self._seen_after.setdefault(before, [])
-        for _, entry in seen:  # A value that is not plain JSON never equals its copy.
-            if (entry.role, entry.text) == (role, text):
-                return entry
-        entry = Entry(role, text, before, len(text) + (before.chars_so_far if before else 0))
-        with suppress(RecursionError):
-            seen.insert(0, ((role, name, _copy(value)), entry))
-        del seen[_MOST_BRANCHES:]
-        return entry
-
-    def _share(self, value: T) -> T:
-        return cast(T, self._shared.setdefault(value, value))
+    def _read(self, content: types.Content, part: types.Part) -> tuple[Any, str]:
+        if call := part.function_call:
+            return "call", f"{call.name}({_wire(call.args or {})})"
+        if result := part.function_response:
+            for index, (copy, text) in enumerate(self._results):
+                if _are_equal(copy, result.response):
+                    del self._results[index]
+                    return "result", f"{result.name} -> {text}"
+            return "result", f"{result.name} -> {_wire(result.response)}"
+        if is_quoted(content):
+            return "quoted", part_text(part)
+        return "model" if content.role == "model" else "user", part_text(part)
 
 
-def _copy(value: Any) -> Any:
-    """A copy to compare with, since a callback may change the original. It shares the strings."""
-    if type(value) is dict:
-        return {key: item if type(item) in _FIXED else _copy(item) for key, item in value.items()}
-    if type(value) in (list, tuple):
-        return type(value)([item if type(item) in _FIXED else _copy(item) for item in value])
-    return value if type(value) in _FIXED else object()
+def _name(part: types.Part) -> str | None:
+    named = part.function_call or part.function_response
+    return named.name if named else None
+
+
+def _looks_long(value: object, depth: int = 3) -> bool:
+    if isinstance(value, dict):
+        return bool(depth) and any(_looks_long(item, depth - 1) for item in value.values())
+    if isinstance(value, list):
+        return len(value) > _LONG_LIST or any(_looks_long(item, depth - 1) for item in value[:1])
+    return isinstance(value, str) and len(value) > _LONG_TEXT
+
+
+def _last_parts(
+    contents: list[types.Content], count: int
+) -> list[tuple[types.Content, types.Part]]:
+    backwards = ((each, part) for each in reversed(contents) for part in reversed(each.parts or ()))
+    return list(islice(backwards, count))[::-1]

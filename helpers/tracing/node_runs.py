@@ -82,6 +82,10 @@ class NodeRuns:
         self._started: set[str] = set()
         self._failed: set[str] = set()
 
+    @property
+    def is_resuming(self) -> bool:
+        return bool(self._runs)
+
     def begin_turn(self, invocation: str) -> None:
         self._started, self._failed = set(), set()
         if invocation != self._invocation:  # Otherwise a paused workflow goes on.
@@ -170,6 +174,10 @@ class NodeRuns:
         self._started.discard(origin.path)
         self._failed.add(origin.path)
 
+    def ran_in_silence(self, place: Place) -> None:
+        """The workflow at `place` has run, and none of its nodes has yielded anything."""
+        self._run_of(place.agent, place)
+
     def end_turn(self) -> None:
         """Draws what must have run last in silence, and marks routes that led nowhere."""
         for run in reversed(self._runs.values()):
@@ -181,11 +189,7 @@ class NodeRuns:
 
     def _start(self, place: Place, parent: str, path: str, segment: str) -> None:
         node, here = _name(path), place._replace(agent=_name(parent))
-        if parent not in self._runs:
-            graph = self.graphs.get(_name(parent))
-            run = self._runs[parent] = _Run(_outside(here, [segment]), graph)
-            run.next_nodes[START] = graph.after(START, []) if graph else []
-        run, is_retry = self._runs[parent], path in self._failed
+        run, is_retry = self._run_of(parent, _outside(here, [segment])), path in self._failed
         run.open_routes = [p for p in run.open_routes if here.thread[: len(p.thread)] != p.thread]
         if is_retry:
             place.scope.errors.clear()
@@ -193,6 +197,12 @@ class NodeRuns:
             self._silent_nodes(run, here, node)
         self._take(run, node)
         self._recorder.remark(here, "start", "again" if is_retry else "", receiver=node)
+
+    def _run_of(self, path: str, place: Place) -> _Run:
+        if path not in self._runs:
+            graph = self.graphs.get(_name(path))
+            self._runs[path] = _Run(place, graph, {START: graph.after(START, []) if graph else []})
+        return self._runs[path]
 
     def _take(self, run: _Run, node: str) -> None:
         if run.graph:

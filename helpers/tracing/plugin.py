@@ -23,7 +23,7 @@ from . import team
 from .as_text import part_text
 from .calls import Call
 from .live_translator import LiveTranslator
-from .model_requests import RequestStore
+from .model_requests import RequestStore, Shared
 from .node_runs import Graph
 from .runs import Run, origin_in
 from .trace import Trace
@@ -32,7 +32,9 @@ from .translator import ABORTED
 logger = logging.getLogger(__name__)
 P = ParamSpec("P")
 Hook = Callable[Concatenate["TracePlugin", P], Coroutine[Any, Any, None]]
-_GUARDS = ("before_tool_callback", "after_model_callback")  # They can answer, and ADK won't say.
+# These can answer or edit, and ADK does not say when they have.
+_GUARDS = ("before_tool_callback", "before_model_callback", "after_model_callback")
+_OBSERVERS = ("LoggingPlugin", "DebugLoggingPlugin", "_Budget")
 
 
 def _key(session: Session) -> tuple[str, str, str]:
@@ -40,9 +42,9 @@ def _key(session: Session) -> tuple[str, str, str]:
 
 
 def _has(plugin: BasePlugin, hook: str) -> bool:
-    """Whether a plugin that is not one of ADK's observers has this callback."""
+    """Whether a plugin has this callback, and is not known only to watch."""
     function = getattr(getattr(plugin, hook), "__func__", None)
-    is_observer = type(plugin).__name__ in ("LoggingPlugin", "DebugLoggingPlugin")
+    is_observer = isinstance(plugin, TracePlugin) or type(plugin).__name__ in _OBSERVERS
     return function is not getattr(BasePlugin, hook) and not is_observer
 
 
@@ -76,14 +78,16 @@ class TracePlugin(BasePlugin):
         self.watchers: list[Callable[[], None]] = []
         self._runs: dict[tuple[str, str, str], Run] = {}
         self._secrets = Secrets()
-        self._store = RequestStore(self._secrets)
+        self._shared = Shared(self._secrets)
         # Each tool call has its own asyncio task, so this tells parallel AgentTools apart.
         self._call: ContextVar[tuple[Run, Call] | None] = ContextVar("call", default=None)
+        self._root_name = ""
         self._graphs: dict[str, Graph] = {}
         self._namesakes: set[str] = set()
         self._names: frozenset[str] | None = None  # Of the team, once it has been read.
         self._identities: dict[str, object] = {}
         self._guarded: dict[str, set[str]] = {}  # The agents that have each kind of callback.
+        self._plugins: list[BasePlugin] = []
         self._plugin_hooks: set[str] = set()
 
     @property
@@ -101,6 +105,7 @@ class TracePlugin(BasePlugin):
         """Reads the team. A run does not show a root Workflow's edges, so its owner may tell."""
         members = team.members(root)
         self._names = frozenset(member.name for member in members)
+        self._root_name = root.name
         self._graphs.update(team.graphs_of(members))
         self._namesakes |= team.namesakes([m for m in members if isinstance(m, BaseAgent)])
 
@@ -139,15 +144,16 @@ class TracePlugin(BasePlugin):
         run.begin(session, invocation_context.invocation_id, invocation_context.agent)
         if run.trace is None:
             return
-        self.trace = run.trace
+        self.trace, run.is_compacted = run.trace, bool(invocation_context.events_compaction_config)
         if self._names is None and run.root:
             self.meet(run.root)
-        self.trace.team |= self._names or set()
+        run.trace.team = self._names or frozenset()
         if not isinstance(plugins[0], TracePlugin):
             first = plugins[0].name
             self.trace.note(f"The plugin {first} runs before the tracer and may hide steps.")
-        others = [plugin for plugin in plugins if not isinstance(plugin, TracePlugin)]
-        self._plugin_hooks = {hook for hook in _GUARDS if any(_has(p, hook) for p in others)}
+        if plugins != self._plugins:
+            self._plugins = list(plugins)
+            self._plugin_hooks = {hook for hook in _GUARDS if any(_has(p, hook) for p in plugins)}
 
     @_watching
     async def on_event_callback(
@@ -164,7 +170,7 @@ class TracePlugin(BasePlugin):
         # A run that its reader abandoned ends whenever Python collects it.
         if run and run.invocation_id == invocation_context.invocation_id:
             self._finish(run, invocation_context.session)
-            if run.trace is not None and invocation_context.events_compaction_config:
+            if run.is_compacted:
                 self._compacting = run, invocation_context.session
 
     @_watching
@@ -202,6 +208,8 @@ class TracePlugin(BasePlugin):
         self, *, callback_context: Context, llm_request: LlmRequest
     ) -> None:
         if run := self._runs.get(_key(callback_context.session)):
+            if self._is_guarded(callback_context, "before_model_callback"):
+                run.store.expect_edits()
             run.model_asked(callback_context, llm_request)
 
     @_watching
@@ -253,7 +261,7 @@ class TracePlugin(BasePlugin):
         if any(event.author != "user" for event in session.events):
             trace.note("The session's earlier turns were not recorded.")
         translator = LiveTranslator.writing_to(trace, self._secrets, self._graphs)
-        return Run(translator, self._store, trace)
+        return Run(translator, RequestStore(self._shared), trace, name=self._root_name)
 
     def _nested_run(self, context: InvocationContext) -> Run | None:
         if not (current := self._call.get()):
@@ -262,7 +270,7 @@ class TracePlugin(BasePlugin):
         parts = (context.user_content and context.user_content.parts) or []
         agent, request = context.agent.name if context.agent else "", "".join(map(part_text, parts))
         inner = outer.translator.run_started_inside(call, agent, request)
-        return Run(inner, self._store) if inner else None
+        return Run(inner, RequestStore(self._shared)) if inner else None
 
     def _finish(self, run: Run, session: Session) -> None:
         run.end(session)

@@ -25,7 +25,7 @@ class Recorder:
         self.asker = ""  # Who gets the answer to what this turn has paused for.
         self.transferred_in_call = False
         self._numbers = count()
-        self._transferred: set[str] = set()
+        self.transferred: set[str] = set()
         self._pauses: dict[str | None, tuple[str, Call | None]] = {}
         self._unclaimed: Step | None = None
         self._has_message = False
@@ -40,9 +40,7 @@ class Recorder:
                 break
             self.enter(call, _way_in(call, origin))
             scope = call.inside
-        if scope.call and scope.via == TASK and agent == scope.call.name:
-            scope.holder = agent  # ADK restarts a task that transfers back.
-        return Place(agent, scope, scope.thread_of(branch, self._transferred, self._numbers))
+        return Place(agent, scope, scope.thread_of(branch, self.transferred, self._numbers))
 
     def add(self, place: Place, kind: str, text: str, receiver: str = "", **more: Any) -> Step:
         self._release(place.scope)
@@ -99,9 +97,12 @@ class Recorder:
         """Records that a transfer was announced. It counts as made once `arrive` confirms it."""
         step = self.add(place, "transfer", reason, receiver=target)
         self._announced.append((place.scope, step, is_traceable))
+        self.transferred_in_call |= place.scope.via in (SINGLE_TURN, TASK, NODE)
 
     def arrive(self, agent: str, node: str) -> bool:
         """Confirms the transfers that an agent's activity shows. True if there is one."""
+        if not self._announced:
+            return False
         made = [
             (scope, step, is_traceable)
             for scope, step, is_traceable in self._announced
@@ -110,9 +111,8 @@ class Recorder:
         for each in made:
             scope, step, _ = each
             self._announced.remove(each)
-            self._transferred.add(step.receiver)
+            self.transferred.add(step.receiver)
             scope.holder = step.receiver
-            self.transferred_in_call |= scope.via in (SINGLE_TURN, TASK, NODE)
         return bool(made)
 
     def sides(self, place: Place, how_many: int) -> list[Place]:
@@ -180,9 +180,6 @@ class Recorder:
         if held:
             held.waiting = True
 
-    def is_paused_for(self, call: Call) -> bool:
-        return any(held is call for _, held in self._pauses.values())
-
     def forget_from(self, turn: int) -> None:
         """Ends the calls that were made in the turns which a rewind has undone."""
         for call in list(self.conversation.calls):
@@ -212,10 +209,11 @@ class Recorder:
     def _give_up_transfers(self, scope: Scope) -> None:
         for each in [each for each in self._announced if each[0] is scope]:
             self._announced.remove(each)
-            why = "ADK raised an error" if scope.errors else "ADK did not carry it out"
-            why = (
-                "the file shows no sign of it" if self.trace.from_file and not scope.errors else why
-            )
+            why = "ADK did not carry it out"
+            if any(outer.errors for outer in scope.outwards()):
+                why = "an error came first"
+            elif self.trace.from_file:
+                why = "the file shows no sign that it was made"
             self.amend(each[1], kind="refused", text=why, gist=why, via="transfer")
 
     def _remark_on_inside(self, place: Place, delegation: Delegation, result: str | None) -> None:

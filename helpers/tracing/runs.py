@@ -53,6 +53,8 @@ class Run:
     name: str = ""
     invocation_id: str = ""
     session: Session | None = None  # Only while it runs.
+    is_compacted: bool = False
+    _is_silent: bool = True
     _newest_id: str = ""  # Of the stored events that have been looked at.
     _requests: dict[int, _Request] = field(default_factory=dict)
     _agent_callbacks: dict[int, Context] = field(default_factory=dict)
@@ -62,7 +64,7 @@ class Run:
     def begin(self, session: Session, invocation_id: str, agent: object) -> None:
         self.invocation_id, self.session = invocation_id, session
         self._ran_before |= self._running
-        self._running = set()
+        self._running, self._is_silent = set(), True
         if isinstance(agent, BaseAgent):
             # A session starts at the runner's root, which may have a parent of its own.
             top = agent if len(session.events) <= 1 else agent.root_agent
@@ -84,26 +86,33 @@ class Run:
         for event in reversed(fresh):
             is_message = with_message and event is fresh[0] and event.author == USER
             is_silent = event.actions.compaction or event.actions.rewind_before_invocation_id
+            if event.actions.rewind_before_invocation_id:
+                self.store.expect_edits()
             if is_message or (is_silent and not is_first):
                 self.translator.event(event, {})
 
     def event(self, event: Event) -> None:
         key, agent_tools = id(event.actions), {}
-        self._name_workflow(event.node_info.path)
+        self._sign_of_life(event.node_info.path)
         if pending := self._requests.get(key):
-            if pending.step is None or pending.answer not in (None, _gist(event.content)):
+            is_replaced = pending.answer is not None and pending.answer != _gist(event.content)
+            if pending.step is None or is_replaced:
                 self.translator.callback_answered(origin_of(event), "the model")
-            for call in event.get_function_calls():
-                if isinstance(tool := pending.tools.get(call.name or ""), AgentTool):
+            for part in (event.content and event.content.parts) or ():
+                tool = (
+                    pending.tools.get(part.function_call.name or "") if part.function_call else None
+                )
+                if isinstance(tool, AgentTool):
                     agent_tools[tool.name] = delegation_of(tool)
         elif self._agent_callbacks.pop(key, None) and event.content:
             self.translator.callback_answered(origin_of(event), "the agent")
-        self.translator.event(event, agent_tools, from_model=pending is not None)
+        self.translator.event(event, agent_tools, pending is not None, self.store.long_result)
 
     def agent_started(self, agent: BaseAgent, context: Context) -> None:
         origin, parent = origin_in(context), agent.parent_agent
-        self._name_workflow(origin.path)
-        self.translator.are_agents(each.name for each in lineage(agent))
+        self._sign_of_life(origin.path)
+        if agent.name not in self._ran_before:
+            self.translator.are_agents(each.name for each in lineage(agent))
         pipeline = parent.name if parent and not isinstance(parent, LlmAgent) else ""
         is_running = pipeline in self._running
         self.translator.agent_started(origin, pipeline if is_running else "", is_remote(agent))
@@ -117,7 +126,7 @@ class Run:
 
     def model_asked(self, context: Context, request: LlmRequest) -> None:
         """Notes a request. It is not copied yet: a callback may still change it, or answer it."""
-        if self.trace is not None:
+        if self.is_compacted:
             self.catch_up(context.session)
         actions = context.actions
         pending = _Request(actions, request.tools_dict, request, time.perf_counter())
@@ -151,14 +160,18 @@ class Run:
         for context in self._agent_callbacks.values():  # These yielded no event.
             if target := context.actions.transfer_to_agent:
                 self.translator.transfer_ignored(origin_in(context), target)
-        self._requests, self._agent_callbacks, self.session = {}, {}, None
+        if self._is_silent and self.trace is not None:
+            self.translator.run_was_silent("" if self.root else self.name)
+        self._requests, self._agent_callbacks, self.session, self._is_silent = {}, {}, None, False
         self.translator.run_ended()
         if self.trace is not None:
-            self.catch_up(session)
+            if self.is_compacted:
+                self.catch_up(session)
             task = self.translator.open_task
             routed = next_agent(self.root, session.events, task) if self.root else self.name
             self.translator.next_turn_goes_to(routed)
 
-    def _name_workflow(self, path: str) -> None:
+    def _sign_of_life(self, path: str) -> None:
+        self._is_silent = False
         if self.root is None and path:
             self.name = path.partition("@")[0]

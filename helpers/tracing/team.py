@@ -111,7 +111,8 @@ def delegation_of(tool: AgentTool) -> Delegation:
 
 def is_remote(agent: BaseAgent) -> bool:
     """Whether an agent runs on another server. Its class needs an extra, so goes by name."""
-    return any(each.__name__ == "RemoteA2aAgent" for each in type(agent).__mro__)
+    kind = type(agent)
+    return kind is not LlmAgent and any(each.__name__ == "RemoteA2aAgent" for each in kind.__mro__)
 
 
 def namesakes(team: list[BaseNode]) -> set[str]:

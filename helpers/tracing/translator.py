@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
@@ -27,6 +27,7 @@ _PAUSES = {CONFIRMATION, _CREDENTIAL, "adk_request_input"}
 _TRANSFER = "transfer_to_agent"
 _PLUMBING = {_TRANSFER, "set_model_response", *_PAUSES}
 _ADK_REFUSES, _REJECTED = "Invoking `", "This tool call is rejected."
+_NEEDS_CONFIRMING = "This tool call requires confirmation"  # All that a remote agent sends.
 _WHOLE = (None, "STOP", "FINISH_REASON_UNSPECIFIED")
 _UNNAMED = "(unnamed)"
 
@@ -35,11 +36,10 @@ AgentTools = Mapping[str, Delegation]  # The tools that are known to be agents, 
 
 def origin_of(event: Event) -> Origin:
     origin = Origin(event.author, event.branch, event.isolation_scope, event.node_info.path)
-    if not origin.path:
+    if not origin.path or event.author == origin.node:
         return origin
-    *outer, node = origin.nodes
     # ADK signs a function node's events as its workflow, and a task's result as the user.
-    return origin._replace(agent=node) if event.author in (USER, *outer) else origin
+    return origin._replace(agent=origin.node) if event.author in (USER, *origin.nodes) else origin
 
 
 def _is_remote(event: Event) -> bool:
@@ -71,8 +71,14 @@ class Translator:
         """Says which names in paths are agents, and so not workflows."""
         self._nodes.agents.update(names)
 
-    def event(self, event: Event, agent_tools: AgentTools, from_model: bool = False) -> None:
-        """Translates one event."""
+    def event(
+        self,
+        event: Event,
+        agent_tools: AgentTools,
+        from_model: bool = False,
+        ready_text: Callable[[FunctionResponse], str | None] = lambda _: None,
+    ) -> None:
+        """Translates one event. `ready_text` may have a result's text, to save making it twice."""
         if event.partial:
             return
         record, actions = self._recorder, event.actions
@@ -91,7 +97,11 @@ class Translator:
         if event.custom_metadata and _is_remote(event):
             self._out_of_sight(place)
 
-        closed = [call for each in responses if (call := self._response(event, place, each))]
+        closed = []
+        for response in responses:
+            text = ready_text(response) or response_text(response)
+            if call := self._response(event, place, response, text):
+                closed.append(call)
         if actions.state_delta:
             self._state(place, actions.state_delta, closed)
         if event.author != USER:
@@ -122,12 +132,13 @@ class Translator:
 
     def _arrive(self, origin: Origin, event: Event) -> Place:
         """Finds an event's place, and draws how control got there."""
-        node = origin.nodes[-1] if origin.path else ""
+        node = origin.node
         if event.author == node:
             self._nodes.agents.add(node)
         # The error for a forbidden transfer may be signed by the agent that it was meant for.
         is_refusal = event.error_code and "transfer" in (event.error_message or "").lower()
-        was_transferred_to = not is_refusal and self._recorder.arrive(origin.agent, node)
+        is_at_work = not is_refusal and event.author != USER
+        was_transferred_to = is_at_work and self._recorder.arrive(origin.agent, node)
         place = self._place(origin)
         self._nodes.arrive(place, origin, was_transferred_to)
         return place
@@ -141,12 +152,16 @@ class Translator:
         self, event: Event, calls: list[FunctionCall], responses: list[FunctionResponse]
     ) -> None:
         """Notes the credentials in an event, before any of its text is written."""
-        found = [call.args for call in calls if call.name == _CREDENTIAL]
-        found += [each.response for each in responses]  # A tool may return one.
-        for value in [*found, *event.actions.requested_auth_configs.values()]:
-            self._recorder.secrets.learn(secrets_in(value))
-        if event.actions.state_delta:
-            self._recorder.secrets.learn(secrets_in_state(event.actions.state_delta))
+        learn, actions = self._recorder.secrets.learn, event.actions
+        for call in calls:
+            if call.name == _CREDENTIAL:
+                learn(secrets_in(call.args))
+        for response in responses:  # A tool may return one, too.
+            learn(secrets_in(response.response))
+        for config in actions.requested_auth_configs.values():
+            learn(secrets_in(config))
+        if actions.state_delta:
+            learn(secrets_in_state(actions.state_delta))
 
     def _transfer(self, event: Event, place: Place, origin: Origin, by_tool: bool) -> None:
         target: object = event.actions.transfer_to_agent
@@ -154,9 +169,9 @@ class Translator:
             self._refuse_transfer(place, target, "it names no agent", as_json(target))
             return
         # A target that yields no event of its own shows only in a path, which old files lack.
-        is_traceable = not (self._recorder.trace.from_file and by_tool) or origin.nodes[-1:] == [
-            origin.agent
-        ]
+        is_traceable = (
+            not (self._recorder.trace.from_file and by_tool) or origin.node == origin.agent
+        )
         self._nodes.agents.add(target)
         self._recorder.transfer(place, target, event.actions.transfer_reason or "", is_traceable)
 
@@ -224,7 +239,8 @@ class Translator:
             if not (text := part_text(part)):
                 continue
             if part.thought:
-                record.add(place, "thought", text)
+                if not _is_remote(event):  # Whose progress reports are sent as thoughts.
+                    record.add(place, "thought", text)
             elif part.executable_code or part.code_execution_result:
                 record.add(place, "note", text, gist="code")
             else:
@@ -233,7 +249,9 @@ class Translator:
         if parts and reason not in _WHOLE and not event.error_code:
             why = "at the token limit" if reason == "MAX_TOKENS" else f"({reason})"
             record.remark(place, "note", f"reply cut off {why}")
-        if event.output is not None and origin.path and not has_results:
+        # ADK stores an agent's output only as its words.
+        has_output = event.output is not None or event.node_info.message_as_output
+        if has_output and origin.path and not has_results:
             self._output(event, place, origin, said)
         elif said.strip():
             self._say(place, said)
@@ -247,15 +265,17 @@ class Translator:
     def _output(self, event: Event, place: Place, origin: Origin, said: str) -> None:
         """A node's output reaches the user only as the output of the outermost workflow."""
         output_for, is_agent = event.node_info.output_for or [], event.author == origin.agent
-        text = (said if is_agent else "") or value_text(event.output)
+        is_the_output = said and (is_agent or event.node_info.message_as_output)
+        text = said if is_the_output or event.output is None else value_text(event.output)
         call = place.scope.call
         is_last = any("/" not in path for path in output_for) or "/" not in origin.path
         is_result = bool(call) and any(path.endswith(f"@{call and call.id}") for path in output_for)
-        if said.strip() and not is_agent:
+        if said.strip() and not is_the_output:
             self._say(place, said)
         if is_agent and (is_last or is_result or not self._nodes.is_run_by_a_workflow(origin)):
             self._nodes.finished(origin)
-            self._say(place, text)
+            if text.strip():
+                self._say(place, text)
             return
         self._nodes.output(place, origin, text, output_for)
         if is_last and not place.scope.private:
@@ -271,7 +291,7 @@ class Translator:
     ) -> None:
         record = self._recorder
         real = [call for call in calls if not _is_plumbing(call.name, event)]
-        if _is_remote(event):  # It reports a call that waits twice.
+        if event.custom_metadata and _is_remote(event):  # It reports a call that waits twice.
             real = [call for call in real if not place.scope.call_for(call.name, call.id)]
         for call, side in zip(real, record.sides(place, len(real)), strict=True):
             name = call.name or _UNNAMED
@@ -312,8 +332,10 @@ class Translator:
             self._unseen.add(mark)
             self._recorder.remark(place, "note", "cannot ask the user", text)
 
-    def _response(self, event: Event, place: Place, response: FunctionResponse) -> Call | None:
-        record, text = self._recorder, response_text(response)
+    def _response(
+        self, event: Event, place: Place, response: FunctionResponse, text: str
+    ) -> Call | None:
+        record = self._recorder
         if _is_plumbing(response.name, event):
             record.claim(place.agent)
             if not _is_remote(event):  # Its actions stay on its server.
@@ -326,7 +348,7 @@ class Translator:
             record.claim(place.agent)
             record.add(place._replace(agent=response.name or _UNNAMED), kind, text, place.agent)
         elif any(response.id in requests for requests in asked) or (
-            not call.via and record.is_paused_for(call)
+            not call.via and _NEEDS_CONFIRMING in text[:99]
         ):
             call.waiting = True  # This response only holds the place of the real one.
         else:
@@ -361,7 +383,7 @@ class Translator:
     def _error(self, event: Event, place: Place, origin: Origin, from_model: bool) -> None:
         if origin.path and not from_model:  # An exception's event may be signed by another agent.
             moved = place.scope.via == SINGLE_TURN
-            place = place._replace(agent=place.scope.holder if moved else origin.nodes[-1])
+            place = place._replace(agent=place.scope.holder if moved else origin.node)
         code = getattr(event.error_code, "value", event.error_code)
         text = ": ".join(filter(None, [code, event.error_message]))
         self._recorder.fail(place, event.error_message or "", text, code or "", from_model)

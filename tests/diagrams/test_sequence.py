@@ -8,9 +8,9 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from helpers import Conversation, Trace, chart, table
+from helpers import Conversation, Trace, chart, side_by_side, table
 from helpers.diagrams.kinds import KINDS
-from helpers.diagrams.mermaid_text import escape, printable, shorten
+from helpers.diagrams.mermaid_text import escape, fit, pixels_of, printable, shorten
 from helpers.diagrams.render import to_svg
 from helpers.steps import Entry, ModelCall, Step
 from teams import AWKWARD, ROOT, agent, ask, assert_valid, attach, transfer
@@ -35,14 +35,14 @@ def squeezed(text):
         (
             "sub_agents",
             transfer("child"),
-            "p0->>p1, activate p1, p1->>p1, p1-)p2, deactivate p1, activate p2, p2->>p2, "
+            "p0->>p1, activate p1, Note over p1, p1-)p2, deactivate p1, activate p2, Note over p2, "
             "p2->>p0, deactivate p2",
         ),
         (
             "AgentTool",
             ask("child"),
-            "p0->>p1, activate p1, p1->>p1, p1->>p2, activate p2, p2->>p2, p2-->>p1, "
-            "deactivate p2, p1->>p1, p1->>p0, deactivate p1",
+            "p0->>p1, activate p1, Note over p1, p1->>p2, activate p2, Note over p2, p2-->>p1, "
+            "deactivate p2, Note over p1, p1->>p0, deactivate p1",
         ),
     ],
 )
@@ -51,7 +51,9 @@ async def test_the_two_shapes(how, first, shape):
     await chat.say("hi")
     lines = [line.strip() for line in chat.trace.to_mermaid().splitlines()]
     moves = [
-        line.split(":")[0] for line in lines if line.startswith(("p0", "p1", "p2", "activ", "deac"))
+        line.split(":")[0]
+        for line in lines[:-1]
+        if line.startswith(("p0", "p1", "p2", "Note", "activ", "deac"))
     ]
     assert ", ".join(moves) == shape
     assert lines[-1].endswith(f"next turn: {chat.trace.next_agent}")
@@ -124,6 +126,34 @@ def test_turns_that_do_not_exist(turns):
         long_trace(2).turns(*turns)
 
 
+def test_changes_to_the_state_share_one_box():
+    def boxes(count):
+        steps = [Step("state", "a", "a", f"key{n}={n}") for n in range(count)]
+        return [line for line in Trace(steps).to_mermaid().splitlines() if "Note" in line]
+
+    assert boxes(2) == ["\tNote over p1: state key0=0<br/>state key1=1"]
+    (box,) = boxes(18)
+    assert "18 changes" in box and box.count("<br/>") < 3
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_any_kind_can_be_hidden(kind):
+    trace = Trace([Step(each, "a", "b", f"of {each}=") for each in KINDS])
+    assert_valid(mermaid := trace.to_mermaid(hide=[kind]))
+    assert mermaid != trace.to_mermaid() and f"of {kind}=" not in mermaid
+    with pytest.raises(ValueError, match=f"Did you mean {kind}"):
+        trace.to_mermaid(hide=f"{kind}s")
+
+
+@quick
+@given(st.text(max_size=300), st.integers(100, 400), st.integers(1, 4))
+def test_fitting_keeps_the_start_and_the_width(text, pixels, lines):
+    fitted = fit(text, pixels, lines)
+    assert fitted.count("\n") < lines and max(map(pixels_of, fitted.split("\n"))) <= pixels
+    assert squeezed(text).startswith(squeezed(fitted.removesuffix("…")))
+    assert fitted.endswith("…") or squeezed(fitted) == squeezed(text)
+
+
 def test_a_slice_shares_nothing_that_can_change():
     trace = long_trace(2)
     part = trace.turns(1)
@@ -157,5 +187,7 @@ def test_without_mmdr_there_is_still_mermaid_text(monkeypatch, tmp_path):
 def test_text_stays_text_in_html():
     text = '<img src=x onerror="a()">'
     call = ModelCall(text, text, (text,), Entry("user", text * 20, None, 9))
+    pair = side_by_side({text: Trace([Step("reply", "a", "user", text)])})
+    assert "<img src=x" not in pair._repr_html_()
     for view in (call, chart({text: call}), chart({text: 1}, text), table({text: {text: text}})):
         assert "<img" not in view._repr_html_() and "&lt;img" in view._repr_html_()

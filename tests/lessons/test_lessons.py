@@ -125,7 +125,7 @@ def run_on(protocol, path, monkeypatch, **options):
 @pytest.mark.parametrize(("protocol", "lesson"), [("gemini", 2), ("openai", 3)])
 def test_a_whole_lesson_through_a_real_client(protocol, lesson, monkeypatch):
     output = run_on(protocol, lessons()[lesson - 1], monkeypatch)
-    assert "a real model" in output and "42 tokens" in output and OTHER_WAY not in output
+    assert "a real model" in output and "42 input tokens" in output and OTHER_WAY not in output
 
 
 @each_lesson

@@ -13,6 +13,7 @@ from lab import (
     Lab,
     command,
     guarded_page,
+    measure,
     outputs,
     run_all,
     shift_enter,
@@ -50,9 +51,12 @@ def test_lesson(lab, browser, path):
             "application/vnd.jupyter.widget-view+json" in o.get("data", {}) for o in shown
         )
         expect(page.locator(".jp-OutputArea-output > .widget-vbox")).to_have_count(widgets)
-        # Lab shrinks a diagram to fit. This is how far, in a window 1366 pixels wide.
-        scales = page.locator(DIAGRAM).evaluate_all("all => all.map(i => i.width / i.naturalWidth)")
-        assert scales and min(scales) > 0.7
+        texts = [text for o in shown if (text := o.get("data", {}).get("text/vnd.mermaid"))]
+        for text, image in zip(texts, page.locator(DIAGRAM).all(), strict=True):
+            found = measure(page, image)
+            is_by_hand = text.startswith("sequenceDiagram")  # Lesson 04's own.
+            assert found["scale"] > 0.9 and found["reaches_the_end"]
+            assert is_by_hand or found["struck"] == []
         if "live" in path.name:
             frames = map(svg_of, page.evaluate("frames_seen"))
             slow = ["next turn" in frame for frame in frames if "find_trains_slowly" in frame]

@@ -48,7 +48,10 @@ async def test_tool_calls_and_tokens(server):
     await chat.say("A train to Kyoto")
     assert 'tool_call transport>find_trains city="Kyoto"' in story(chat.trace)
     assert "Nozomi 1" in chat.trace.steps[-1].text
-    assert chat.trace.cost.endswith("chars, 168 tokens") and "42 tokens" in chat.trace.to_mermaid()
+    assert (
+        chat.trace.cost.endswith("chars, 168 input tokens")
+        and "42 input tokens" in chat.trace.to_mermaid()
+    )
     assert set(server.seen) < {
         ("/v1beta/models/gemini-test:generateContent", KEY),
         ("/v1/chat/completions", KEY),

@@ -1,19 +1,24 @@
 """Saved sessions are read rightly in every form that people have, or refused in one message."""
 
+import errno
 import json
+import os
 import shutil
 import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from pathlib import Path, PureWindowsPath
 
 import pytest
 from google.adk.agents import ParallelAgent
 from google.adk.sessions import Session
+from google.adk.utils.yaml_utils import dump_pydantic_to_yaml
 
 from helpers import load_session
 from helpers.cli import main
 from helpers.tracing import saved
+from helpers.tracing.session_files import database_uri
 from teams import ROOT, PlainRunner, agent, ask, boom, finish, story, transfer
 
 OLD, NEW = (ROOT / "tests" / "saved" / name for name in ("adk-1.21.0", "adk-2.17.1"))
@@ -117,6 +122,8 @@ FORMS = {
     "bare list": json.dumps(EVENTS),
     "JSON Lines": "\r\n".join(map(json.dumps, EVENTS)) + "\r\n\r\n",
     "data lines": ": ping\n" + "".join(f"data: {json.dumps(e)}\r\n\r\n" for e in EVENTS),
+    "mixed lines": "".join(f"{'data: ' * (n % 2)}{json.dumps(e)}\n" for n, e in enumerate(EVENTS)),
+    "mixed lines, data first": f"data: {json.dumps(EVENTS[0])}\n{json.dumps(EVENTS[1:], indent=1)}",
     "eval result": EVAL_RESULT,
     "eval result, camelCase": json.dumps({"evalCaseResults": [{"sessionDetails": SESSION}]}),
     "eval result, encoded twice": json.dumps(EVAL_RESULT),
@@ -195,6 +202,8 @@ BAD = {
     "cut off": (TEXT[:2000], "cut off"),
     "cut-off line": (FORMS["JSON Lines"][:-30], "cut off"),
     "cut-off UTF-16": (TEXT.encode("utf-16")[:-1], "cut off"),
+    "YAML with aliases": ("a: &a [1]\nevents: [*a]", "aliases"),
+    "cut-off YAML": ("events:\n- author: 'a", "YAML is cut off"),
     "prose": ("Dear Ada,", "not JSON"),
     "CSV": ("1,2\n3,4", "not JSON"),
     "picture": (b"\x89PNG\r\n\x1a\n\xff", "not UTF-8 or UTF-16"),
@@ -252,3 +261,105 @@ def test_draw_command(tmp_path, capsys):
     assert main(["draw", session, "-o", str(tmp_path / "a.png")]) == 1
     assert main(["draw", session, "--turns", "9"]) == 1
     assert "has turns 1 to 3" in capsys.readouterr().err
+
+
+def test_events_before_the_first_message_do_not_make_it_turn_2(tmp_path):
+    early = [
+        {"author": "user", "actions": {"stateDelta": {"tier": "gold"}}},
+        {"author": "boss", "content": {"role": "model", "parts": [{"text": "Welcome"}]}},
+    ]
+    trace = load_session(write(tmp_path, json.dumps([*early, *EVENTS])))
+    assert [step.turn for step in trace.of_kind("message")] == [1, 2, 3]
+
+
+@pytest.fixture
+def database(tmp_path):
+    path = shutil.copy(NEW / "transfer.session.db", tmp_path / "session.db")
+    with closing(sqlite3.connect(path, isolation_level=None)) as connection:
+        yield connection
+
+
+def test_the_newest_session_that_is_not_empty_is_drawn(database, tmp_path):
+    database.execute("INSERT INTO sessions VALUES ('app', 'u', 'blank', '{}', 9e9, 9e9)")
+    trace = load_session(tmp_path / "session.db")
+    assert shape(trace) == TRANSFER and "of 3 in the file that is not empty" in trace.notes[0]
+
+
+def test_two_users_with_one_session_id(database, tmp_path):
+    ids = [name for (name,) in database.execute("SELECT id FROM sessions ORDER BY rowid")]
+    for user, old in zip(["ada", "bo"], ids, strict=True):
+        database.execute("UPDATE sessions SET user_id = ?, id = 's' WHERE id = ?", (user, old))
+        change = "user_id = ?1, session_id = 's', event_data = replace(event_data, 'KID', ?1)"
+        database.execute(f"UPDATE events SET {change} WHERE session_id = ?2", (user, old))
+    for user in ("ada", "bo"):
+        trace = load_session(tmp_path / "session.db", session_id=f"{user}/s")
+        assert trace.steps[-1].text.startswith(user)
+    assert (
+        "Choose with: bo/s, ada/s" in load_session(tmp_path / "session.db", session_id="s").notes[0]
+    )
+
+
+def test_a_link_to_a_database_in_use_loses_no_turns(database, tmp_path):
+    database.execute("PRAGMA journal_mode = WAL")
+    database.execute("UPDATE events SET event_data = replace(event_data, 'KID', 'LATEST')")
+    (tmp_path / "link.db").symlink_to(tmp_path / "session.db")
+    assert "LATEST" in load_session(tmp_path / "link.db").steps[-1].text
+
+
+@pytest.mark.parametrize(
+    ("path", "uri"),
+    [(r"\\host\share\a b#.db", "file:////host/share/a%20b%23.db"), (r"C:\a.db", "file:///C:/a.db")],
+)
+def test_windows_paths_as_sqlite_wants_them(path, uri):
+    assert database_uri(PureWindowsPath(path)) == uri
+
+
+def test_the_older_database_layout_is_refused_with_the_way_out(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "old.db")) as old:
+        old.execute("CREATE TABLE events (id, author, content, actions BLOB)")
+    with pytest.raises(ValueError, match="older layout.*adk migrate session"):
+        load_session(tmp_path / "old.db")
+
+
+def test_yaml_as_adk_writes_it(tmp_path):
+    dump_pydantic_to_yaml(Session.model_validate_json(TEXT), tmp_path / "s.yaml", sort_keys=False)
+    assert load_session(tmp_path / "s.yaml").steps == load_session(write(tmp_path, TEXT)).steps
+
+
+def test_odd_values_in_events(tmp_path):
+    def event(part, **more):
+        return {"author": "a", "content": {"role": "model", "parts": [part]}, **more}
+
+    events = [
+        event({"functionCall": {"id": "1", "name": "look"}}, finishReason=1),
+        event({"functionResponse": {"id": "1", "response": {"n": 1}}}),
+        event({"functionResponse": {"response": {"n": 2}}}),
+        event({"text": "It is"}, finishReason=2),
+    ]
+    assert story(load_session(write(tmp_path, json.dumps(events)))) == [
+        "tool_call a>look",
+        'tool_result look>a {"n": 1}',
+        'tool_result (unnamed)>a {"n": 2}',
+        "note a reply cut off at the token limit",
+        "reply a>user It is",
+    ]
+
+
+@pytest.mark.parametrize("name", ["transfer.session.json", "transfer.session.db"])
+@pytest.mark.parametrize("source", ["-"] if os.name == "nt" else ["-", "/dev/stdin"])
+def test_draw_from_a_pipe(name, source):
+    command = [sys.executable, "-m", "helpers.cli", "draw", source]
+    done = subprocess.run(command, input=(NEW / name).read_bytes(), capture_output=True)
+    assert done.stdout.decode().splitlines() == load_session(NEW / name).to_mermaid().splitlines()
+
+
+def test_a_failed_write_leaves_the_old_file_whole_and_names_it(tmp_path, monkeypatch, capsys):
+    def fill_the_disk(path, content):
+        path.write_text("half", encoding="utf-8")
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    (picture := tmp_path / "a.svg").write_text("old", encoding="utf-8")
+    monkeypatch.setattr(Path, "write_bytes", fill_the_disk)
+    assert main(["draw", str(NEW / "transfer.session.json"), "-o", str(picture)]) == 1
+    assert f"Cannot write {picture}: No space" in capsys.readouterr().err
+    assert list(tmp_path.iterdir()) == [picture] and picture.read_text(encoding="utf-8") == "old"

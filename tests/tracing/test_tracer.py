@@ -2,7 +2,6 @@
 
 import asyncio
 import itertools
-import json
 from contextlib import suppress
 
 import pytest
@@ -16,7 +15,7 @@ from google.adk.agents import (
 )
 from google.adk.agents.invocation_context import LlmCallsLimitExceededError
 from google.adk.agents.run_config import StreamingMode
-from google.adk.events import Event, RequestInput
+from google.adk.events import Event
 from google.adk.models import BaseLlm, LlmResponse
 from google.adk.plugins import BasePlugin
 from google.adk.tools import (
@@ -26,7 +25,6 @@ from google.adk.tools import (
     ToolContext,
     exit_loop,
 )
-from google.adk.workflow import JoinNode, Workflow
 from google.genai import types
 from pydantic import BaseModel
 
@@ -36,11 +34,13 @@ from teams import (
     MECHANISMS,
     PlainRunner,
     agent,
+    answer,
     ask,
     attach,
     boom,
     content,
     finish,
+    last_call,
     lookup,
     mode_of,
     story,
@@ -48,37 +48,6 @@ from teams import (
 )
 
 CANCELLED = "Cancelled before it finished."
-
-
-@pytest.fixture(params=[Conversation, PlainRunner])
-def start(request):
-    return request.param
-
-
-@pytest.fixture
-def run(start):
-    async def talk(root, *messages, raises=None, **options):
-        chat = start(root, **options)
-        for message in messages or ["hi"]:
-            if raises:
-                with pytest.raises(raises):
-                    await chat.say(message)
-                raises = None
-            else:
-                await chat.say(message)
-        return chat.trace
-
-    return talk
-
-
-def answer(call, response):
-    reply = types.FunctionResponse(id=call.id, name=call.name, response=response)
-    return types.Content(role="user", parts=[types.Part(function_response=reply)])
-
-
-def last_call(chat):
-    events = chat.events if isinstance(chat, Conversation) else chat.yielded
-    return [call for event in events for call in event.get_function_calls()][-1]
 
 
 def sides(trace):
@@ -246,7 +215,7 @@ async def test_a_forbidden_transfer_is_crossed_out(run):
     boss = agent("boss", transfer("nobody"), sub_agents=[agent("kid")])
     trace = await run(boss, raises=ValueError)
     assert story(trace)[-1].startswith("error boss ValueError: Transfer target agent 'nobody'")
-    assert "p1-xp2: TRANSFER" in trace.to_mermaid()
+    assert "p1-xp2: TRANSFER REFUSED" in trace.to_mermaid() and not trace.of_kind("transfer")
     assert trace.next_agent == "boss"
 
 
@@ -395,63 +364,10 @@ async def test_a_custom_agent(run):
     ]
 
 
-async def test_a_workflow_graph(run):
-    def prepare(node_input):
-        return "ready"
-
-    fan_out = (agent("a", "1"), agent("b", "2"))
-    edges = [("START", prepare, fan_out, JoinNode(name="join"), agent("c", "3"))]
-    trace = await run(Workflow(name="flow", edges=edges))
-    lines = story(trace)
-    assert lines[:2] == ["message user>flow hi", "node flow>prepare ready"]
-    assert sorted(lines[2:6]) == [
-        "output a>flow 1",
-        "output b>flow 2",
-        "start flow>a",
-        "start flow>b",
-    ]
-    assert json.loads(trace.of_kind("node")[1].text) == {"a": "1", "b": "2"}
-    assert lines[-2:] == ["start flow>c", "reply c>user 3"]
-    assert len(sides(trace)) == 2
-    assert trace.next_agent == "flow"
-
-
-async def test_a_workflow_that_asks_for_input_and_then_fails(start):
-    def question(node_input):
-        return RequestInput(message="which?")
-
-    chat = start(Workflow(name="flow", edges=[("START", question, boom)]))
-    await chat.say("hi")
-    with pytest.raises(ValueError, match="bad"):
-        await chat.say(answer(last_call(chat), {"result": "this"}))
-    lines = story(chat.trace)
-    assert lines[1:3] == ["pause flow>user which?", "message user>flow this"]
-    assert lines[-1] == "error boom ValueError: bad"
-
-
-async def test_a_task_as_a_workflow_node(run):
-    edges = [("START", agent("a", "which?", finish("this"), mode="task"), agent("b", "done"))]
-    trace = await run(Workflow(name="flow", edges=edges), "x", "y")
-    assert [step.text for step in trace.of_kind("reply")] == ["which?", "done"]
-    assert "output a>flow this" in story(trace)
-
-
 async def test_a_single_turn_child_that_adk_cannot_run_is_an_error(run):
     caller = agent("a", ask("kid"), "1", sub_agents=[agent("kid", "k", mode="single_turn")])
     trace = await run(SequentialAgent(name="seq", sub_agents=[caller]))
     assert [step.sender for step in trace.of_kind("error")] == ["kid"]
-
-
-async def test_a_workflow_as_a_tool_is_private(run):
-    edges = [("START", agent("a", "inner"))]
-    flow = Workflow(name="flow", description="d", input_schema=City, edges=edges)
-    trace = await run(agent("boss", ("flow", {"city": "A"}), "done", tools=[flow]))
-    assert story(trace)[1:] == [
-        'delegate boss>flow {"city": "A"}',
-        "start flow>a",
-        "result flow>boss inner",
-        "reply boss>user done",
-    ]
 
 
 async def test_a_stream_is_one_call_and_one_reply(run):
@@ -469,7 +385,7 @@ async def test_a_stream_is_one_call_and_one_reply(run):
     trace = await run(boss, run_config=RunConfig(streaming_mode=StreamingMode.SSE))
     assert story(trace) == ["message user>boss hi", "reply boss>user hello"]
     assert [call.tokens for call in trace.model_calls] == [7]
-    assert trace.cost.endswith("chars, 7 tokens")
+    assert trace.cost.endswith("chars, 7 input tokens")
 
 
 async def test_thoughts_and_media(run):
@@ -496,7 +412,7 @@ async def test_a_callback_that_answers_is_not_a_model_call(run):
 async def test_a_callback_that_answers_for_a_child(run):
     tools = [AgentTool(agent("kid"))]
     boss = agent("boss", ask("kid"), "done", tools=tools, before_tool_callback=lambda **_: {"a": 1})
-    assert story(await run(boss))[2] == "note kid did not run"
+    assert story(await run(boss))[2] == "refused kid did not run: ADK or a callback answered"
 
 
 async def test_the_request_is_kept_as_the_model_got_it(run):

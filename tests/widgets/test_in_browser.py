@@ -8,6 +8,7 @@ from helpers.diagrams.mermaid_text import escape
 from lab import (
     DIAGRAM,
     command,
+    measure,
     run_all,
     svg_of,
 )
@@ -135,7 +136,7 @@ def test_playground(lab, browser):
         expect(panel).to_contain_text("ValueError: no <b>taxi</b>")
         expect(panel).to_contain_text("Messages: 2.")
 
-        say("A boat")
+        say("A boat to Osaka")
         expect(panel).to_contain_text("Messages: 3. Cost so far: 5 model calls")  # Still running.
         expect(send).to_be_disabled()
         panel.get_by_role("button", name="Reset").click()
@@ -171,3 +172,61 @@ def test_enter_straight_after_the_last_key_sends_the_whole_message(lab, browser)
         box.press_sequentially("Kanazawa\n")
         expect(panel).to_contain_text("Kagayaki")
         expect(panel.get_by_role("combobox")).to_have_value("the model's choice")
+
+
+WORDY = """
+from google.genai import types
+from helpers.models.scripted import as_response
+
+LONG = "Would you WELCOME my many more mammoth 京都の電車 words, {100,000}? " * 60
+USAGE = {"usage_metadata": types.GenerateContentResponseUsageMetadata(prompt_token_count=12345)}
+
+def search_the_timetable(query: str):
+    return LONG
+
+def playing(*script):
+    return ScriptedModel([as_response(each).model_copy(update=USAGE) for each in script])
+
+traces = {}
+for how in ("sub_agents", "AgentTool", "single_turn"):
+    model = playing(("search_the_timetable", {"query": LONG}), LONG)
+    mode = {"mode": how} if how == "single_turn" else {}
+    kid = LlmAgent(name="research_assistant", tools=[search_the_timetable], model=model, **mode)
+    attached = {"tools": [AgentTool(kid)]} if how == "AgentTool" else {"sub_agents": [kid]}
+    first = (kid.name, {"request": LONG})
+    if how == "sub_agents":
+        first = ("transfer_to_agent", {"agent_name": kid.name})
+    chat = Conversation(LlmAgent(name="root_agent", model=playing(first, LONG), **attached))
+    await chat.say(LONG)
+"""
+PAIR = """
+for how in ("sub_agents", "AgentTool"):
+    await (chat := Conversation(make_team(how))).say("A train to Kyoto", draw=False)
+    traces[how] = chat.trace
+side_by_side(traces)
+"""
+
+
+def test_a_turn_fits_a_laptops_screen_however_long_its_texts(lab, browser):
+    def assert_the_pair_is_readable(page):
+        images = page.locator('img[alt="Sequence diagram"]')
+        expect(images).to_have_count(2)
+        left, right = (image.bounding_box() for image in images.all())
+        assert left["y"] == right["y"] and left["x"] + left["width"] <= right["x"]
+        for image in images.all():
+            found = measure(page, image)
+            assert found["scale"] > 0.85 and found["height"] * found["scale"] < 600
+            assert found["struck"] == []
+
+    with lab.open(browser, lab.write("fit.ipynb", TEAM, WORDY, PAIR), height=768) as page:
+        run_all(page)
+        assert page.locator(DIAGRAM).count() == 3
+        for image in page.locator(DIAGRAM).all():
+            found = measure(page, image)
+            assert found["height"] <= 600 and found["scale"] > 0.95 and found["struck"] == []
+        assert_the_pair_is_readable(page)
+        notebook = page.evaluate("JSON.stringify(jupyterapp.shell.currentWidget.model.toJSON())")
+    untrusted = notebook.replace('"trusted":true', '"trusted":false')
+    (lab.folder / "kept.ipynb").write_text(untrusted, encoding="utf-8")
+    with lab.open(browser, "kept.ipynb", height=768) as page:
+        assert_the_pair_is_readable(page)

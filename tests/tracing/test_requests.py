@@ -1,0 +1,68 @@
+"""What a model call is recorded as: exactly what was sent, and what it cost."""
+
+import json
+
+import pytest
+from google.genai import types
+
+from helpers import Conversation
+from helpers.models.scripted import as_response
+from teams import agent, ask, attach
+
+RESULTS = {
+    "rows": lambda: {"rows": [{"id": number} for number in range(999)]},
+    "text": lambda: {"page": "a\n" * 30_000},
+    "list": lambda: list(range(999)),
+}
+
+
+@pytest.mark.parametrize("kind", RESULTS)
+async def test_a_long_result_is_whole_and_held_once(kind):
+    def fetch():
+        return RESULTS[kind]()
+
+    chat = Conversation(agent("a", ("fetch", {}), "1", "2", tools=[fetch]))
+    for message in "ab":
+        await chat.say(message)
+    assert json.loads(chat.trace.of_kind("tool_result")[0].text) == RESULTS[kind]()
+    _, second, third = chat.trace.model_calls
+    sent = json.loads(second.newest.text.removeprefix("fetch -> "))
+    assert sent.get("result", sent) == RESULTS[kind]() and third.history[2] is second.newest
+
+
+async def test_a_callbacks_edit_deep_inside_an_old_result_is_seen():
+    def fetch():
+        return RESULTS["rows"]()
+
+    def edit(callback_context, llm_request):
+        if len(llm_request.contents) > 3:
+            llm_request.contents[2].parts[0].function_response.response["rows"][500]["id"] = (
+                "edited"
+            )
+
+    chat = Conversation(
+        agent("a", ("fetch", {}), "1", "2", tools=[fetch], before_model_callback=edit)
+    )
+    for message in "ab":
+        await chat.say(message)
+    assert ["edited" in call.text for call in chat.trace.model_calls] == [False, False, True]
+
+
+async def test_by_agent():
+    def costing(item, thoughts=None):
+        usage = types.GenerateContentResponseUsageMetadata(
+            prompt_token_count=10, candidates_token_count=2, thoughts_token_count=thoughts
+        )
+        return as_response(item).model_copy(update={"usage_metadata": usage})
+
+    script = costing(ask("kid")), costing("ok", thoughts=5)
+    await (
+        chat := Conversation(agent("boss", *script, **attach("AgentTool", agent("kid", "k"))))
+    ).say("hi")
+    costs, calls = chat.trace.by_agent(), chat.trace.model_calls
+    boss, kid = costs.values()
+    assert (boss.calls, boss.tokens, boss.output_tokens) == (2, 20, 9)
+    assert (kid.calls, kid.tokens, kid.chars) == (1, None, calls[1].chars)
+    assert boss.seconds == calls[0].seconds + calls[2].seconds > 0
+    assert "kid | 1 |" in repr(costs) and "output tokens" in costs._repr_html_()
+    assert "second" not in chat.trace.to_mermaid()
