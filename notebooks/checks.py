@@ -9,6 +9,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from google.adk.agents import LlmAgent
+
 from helpers import Conversation, Trace
 from helpers.errors import briefly, nearest
 from helpers.exercises import Examiner, NewChat, examine
@@ -23,7 +25,7 @@ _NO_INSTRUCTIONS = f"(The {STAND_IN} does not follow instructions, so only the d
 TRIP = [
     "What sights should I see in Kyoto?",
     "And the weather?",
-    "Show me the whole timetable for Kyoto.",
+    "How many departures are in the timetable for Kyoto?",
     "Book a room in Kyoto.",
     "Two nights.",
 ]
@@ -121,19 +123,21 @@ def _why_unused(chat: Conversation, turn: Trace, tool: str) -> str:
         return f"No agent that the message can reach has that tool.{''.join(tips)}"
     if turn.of_kind("pause"):
         return "The run paused for a confirmation, which the check does not give."
-    words = turn.of_kind("reply", "result")
+    words = turn.of_kind("reply", "result", "output")
     if not words:
         return "Nobody answered."
     ran = [name for name in holders if any(call.agent == name for call in turn.model_calls)]
     said = next((step for step in words if step.sender in ran), words[-1])
     ending = f'{said.sender} said: "{said.text}"'
     if ran and said.text.endswith("?") and STAND_IN not in said.text:
-        return (
-            f"{ran[0]} has it, but was not sent all that it needs. {ending} (The {STAND_IN} "
-            "passes on only the latest message. A real model might add more, or might not.)"
-        )
+        was_called = any(step.receiver == ran[0] for step in turn.of_kind("delegate"))
+        why = f" (The {STAND_IN} passes on only the latest message. A real model might add more.)"
+        return f"{ran[0]} has it, but was not sent all that it needs. {ending}{why * was_called}"
     if ran:
         return f"{ran[0]} has it. {ending}"
+    if not isinstance(chat.app.root_agent, LlmAgent):
+        remarks = "".join(f" The diagram says: {step.text}." for step in turn.of_kind("note"))
+        return f"{holders[0]} has it, but the workflow never ran {holders[0]}.{remarks}"
     if transfers := turn.of_kind("transfer"):
         first = transfers[0]
         return (
@@ -503,4 +507,53 @@ async def trip_planner(new_chat: NewChat) -> Hint:
         if any(faults.values()):
             lines = [f"✗ {name}: {why}" if why else f"✓ {name}" for name, why in faults.items()]
             return "\n".join(["The requirements:", *lines])
+    return None
+
+
+# Lesson 09.
+
+
+def _left_to_a_model(chat: Conversation, turn: Trace) -> Hint:
+    choices = turn.of_kind("transfer", "delegate")
+    if choices or isinstance(chat.app.root_agent, LlmAgent):
+        chooser = choices[0].sender if choices else _root(chat)
+        return f"{_in(turn)} the model of {chooser} chose what to do next. Let a Workflow decide."
+    return None
+
+
+@_exercise
+async def in_order(new_chat: NewChat) -> Hint:
+    for city, forecast, sight in [("Kyoto", "sunny", "Fushimi"), ("Kanazawa", "rain", "Kenrokuen")]:
+        chat = new_chat()
+        turn = await _say(chat, f"Plan my day in {city}.", "get_weather", "find_sights")
+        hint = _left_to_a_model(chat, turn) or _not_for(chat, turn, "get_weather", city)
+        if hint := hint or _not_for(chat, turn, "find_sights", city):
+            return hint
+        first, second = (_caller_of(chat, turn, tool) for tool in ("get_weather", "find_sights"))
+        acting = [step.sender for step in turn.of_kind("model_call")]
+        threads = {step.thread for step in turn.of_kind("tool_call")}
+        if first == second or len(threads) > 1 or first in acting[acting.index(second or "") :]:
+            return f"{_in(turn)} {second} started before {first} had finished with the weather."
+        told = " ".join(step.text for step in turn.of_kind("reply"))
+        for what, word in [("weather", forecast), ("sights", sight)]:
+            if word not in told:
+                why = "The user gets only the last node's output."
+                return f"{_in(turn)} the traveller was not told the {what}. {why}"
+    return None
+
+
+@_exercise
+async def rainy_day(new_chat: NewChat) -> Hint:
+    indoors, outdoors = "find_restaurants", "find_sights"
+    days = [("Kanazawa", indoors, outdoors), ("Kyoto", outdoors, indoors)]
+    for city, wanted, unwanted in days:
+        chat = new_chat()
+        turn = await _say(chat, f"Plan my day in {city}.", "get_weather", wanted, unwanted)
+        if hint := _left_to_a_model(chat, turn) or _not_for(chat, turn, "get_weather", city):
+            return hint
+        if extra := _caller_of(chat, turn, unwanted):
+            weather = "rain" if wanted == indoors else "sun"
+            return f"{_in(turn)} the forecast was {weather}, and yet {extra} called {unwanted}."
+        if hint := _not_for(chat, turn, wanted, city):
+            return hint
     return None

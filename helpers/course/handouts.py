@@ -1,33 +1,84 @@
-"""The lessons as HTML files."""
+"""The lessons as HTML files, for a screen, a phone or paper."""
 
 import re
 from pathlib import Path
+from typing import Any
 
-from .copies import lessons
+from .copies import LESSONS, lessons
 
-_NO_SCRIPTS = """{% extends 'lab/index.html.j2' %}
+_TEMPLATE = """{% extends 'lab/index.html.j2' %}
 {% block html_head_js %}{% endblock %}
 {% block html_head_js_mathjax %}{% endblock %}
 {% block html_head_js_mermaidjs %}{% endblock %}
+{% block html_head_css %}{{ super() }}
+<style>
+body.jp-Notebook :is(.jp-InputArea, .jp-OutputArea-child) { display: block; }
+body.jp-Notebook :is(.jp-InputPrompt, .jp-OutputPrompt, .jp-Collapser) { display: none; }
+body.jp-Notebook :is(.jp-InputArea-editor, .jp-OutputArea-output, .jp-RenderedHTMLCommon) {
+  display: block; width: auto; margin-left: 0; padding-right: 0; overflow-x: auto;
+}
+body.jp-Notebook :is(.jp-Cell-inputArea, .jp-Cell-outputArea) { min-width: 0; width: 100%; }
+body.jp-Notebook :is(.cm-editor, .highlight, .highlight pre) { overflow: visible; }
+body.jp-Notebook img { max-width: 100%; height: auto; }
+body.jp-Notebook main { max-width: 1000px; margin: auto; }
+body.jp-Notebook .jp-RenderedHTMLCommon table { table-layout: auto; margin-left: 0; }
+body.jp-Notebook .jp-RenderedHTMLCommon :is(td, th) { text-align: left; }
+.on-paper { display: none; }
+@page { size: auto; margin: 14mm; }
+@media print {
+  body.jp-Notebook { padding: 0 !important; print-color-adjust: exact; }
+  body.jp-Notebook pre { font-size: 8pt; white-space: pre-wrap; overflow-wrap: anywhere; }
+  body.jp-Notebook img { max-height: 240mm; object-fit: contain; object-position: left; }
+  body.jp-Notebook :is(.jp-InputArea-editor, .jp-OutputArea-output, .jp-RenderedHTMLCommon) {
+    overflow: visible;
+  }
+  .on-paper { display: block; }
+  details:has(+ .on-paper) { display: none; }
+}
+</style>
+{% endblock %}
 """
+# Answers that a reader opens. Paper gets a copy, since a closed section does not print.
+_ANSWER = re.compile(
+    r"<details>\s*<summary[^>]*>(<b>[^<]*</b>|Show a solution)</summary>(.*?)</details>", re.S
+)
+
+
+def _on_paper(answer: re.Match[str]) -> str:
+    heading = answer[1].replace("Show a solution", "<b>A solution</b>")
+    return f'{answer[0]}<div class="on-paper">{heading}{answer[2]}</div>'
+
+
+def _page_name(source: str) -> str:
+    return re.sub(r"\.(ipynb|md)$", "", source) + ".html"
+
+
+def _write(notebook: Any, source: Path, folder: Path) -> Path:
+    from nbconvert import HTMLExporter
+
+    for cell in notebook.cells:
+        for output in cell.get("outputs", ()):
+            output.get("data", {}).pop("text/vnd.mermaid", None)  # Leaves its SVG.
+        if cell.cell_type == "markdown":
+            links = r"(?<=\]\()[\w-]+\.(?:ipynb|md|py)(?=[)#])"
+            cell.source = re.sub(links, lambda link: _page_name(link[0]), cell.source)
+    exporter = HTMLExporter(raw_template=_TEMPLATE)
+    page, _ = exporter.from_notebook_node(notebook, {"metadata": {"name": source.stem}})
+    target = folder / _page_name(source.name)
+    target.write_text(_ANSWER.sub(_on_paper, page), encoding="utf-8")
+    return target
 
 
 def write_handouts(folder: Path) -> list[Path]:
-    """Each saved lesson as one HTML file that needs no script and no network."""
-    import nbformat
-    from nbconvert import HTMLExporter
+    """Writes each saved lesson as a page that needs no script and no network, and returns those.
 
-    exporter = HTMLExporter(raw_template=_NO_SCRIPTS)
+    The files that the lessons link to get pages too.
+    """
+    import nbformat
+    from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
+
     folder.mkdir(parents=True, exist_ok=True)
-    written = []
-    for path in lessons():
-        notebook = nbformat.read(path, as_version=4)
-        for cell in notebook.cells:
-            for output in cell.get("outputs", ()):
-                output.get("data", {}).pop("text/vnd.mermaid", None)  # Leaves its SVG.
-            if cell.cell_type == "markdown":
-                cell.source = re.sub(r"\.ipynb\)", ".html)", cell.source)
-        page, _ = exporter.from_notebook_node(notebook, {"metadata": {"name": path.stem}})
-        written.append(folder / f"{path.stem}.html")
-        written[-1].write_text(page, encoding="utf-8")
-    return written
+    for path in [LESSONS / "travel.py", LESSONS / "catalogue.py", *LESSONS.glob("*.md")]:
+        new_cell: Any = new_markdown_cell if path.suffix == ".md" else new_code_cell
+        _write(new_notebook(cells=[new_cell(path.read_text(encoding="utf-8"))]), path, folder)
+    return [_write(nbformat.read(path, as_version=4), path, folder) for path in lessons()]

@@ -22,7 +22,7 @@ config:
     height: 30
     actorMargin: 8
     wrapPadding: 4
-    boxMargin: 6
+    boxMargin: 5
     noteMargin: 4
     diagramMarginX: 4
     diagramMarginY: 4

@@ -156,6 +156,12 @@ class NodeRuns:
             )
             self._recorder.remark(here, "note", verdict, ", ".join(untaken))
 
+    def in_order(self, output: object) -> object:
+        """A join's output, sorted. ADK's order changes from run to run, and a picture must not."""
+        if isinstance(output, dict) and set(output) <= set(map(_name, self._started)):
+            return dict(sorted(output.items()))
+        return output
+
     def is_run_by_a_workflow(self, origin: Origin) -> bool:
         return origin.path.rpartition("/")[0] in self._runs
 

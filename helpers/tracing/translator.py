@@ -266,7 +266,11 @@ class Translator:
         """A node's output reaches the user only as the output of the outermost workflow."""
         output_for, is_agent = event.node_info.output_for or [], event.author == origin.agent
         is_the_output = said and (is_agent or event.node_info.message_as_output)
-        text = said if is_the_output or event.output is None else value_text(event.output)
+        text = (
+            said
+            if is_the_output or event.output is None
+            else value_text(self._nodes.in_order(event.output))
+        )
         call = place.scope.call
         is_last = any("/" not in path for path in output_for) or "/" not in origin.path
         is_result = bool(call) and any(path.endswith(f"@{call and call.id}") for path in output_for)

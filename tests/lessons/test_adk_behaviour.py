@@ -5,14 +5,32 @@ The number in a test's name is the lesson that states it. `scripts/try_adk.py` r
 
 import asyncio
 import inspect
+import time
 
 import pytest
-from google.adk.agents import LlmAgent
+from google.adk.agents import Agent, Context, LlmAgent, LoopAgent, ParallelAgent, SequentialAgent
+from google.adk.apps import ResumabilityConfig
+from google.adk.events import Event
 from google.adk.plugins import BasePlugin
-from google.adk.tools import AgentTool, FunctionTool, ToolContext
+from google.adk.tools import AgentTool, FunctionTool, ToolContext, exit_loop
+from google.adk.workflow import JoinNode, Workflow
 from google.genai import types
+from pydantic import BaseModel
 
-from teams import PlainRunner, agent, ask, attach, boom, finish, lookup, mode_of, transfer
+from teams import (
+    MECHANISMS,
+    PlainRunner,
+    agent,
+    answer,
+    ask,
+    attach,
+    boom,
+    finish,
+    last_call,
+    lookup,
+    mode_of,
+    transfer,
+)
 
 
 class Spy(BasePlugin):
@@ -21,7 +39,9 @@ class Spy(BasePlugin):
         self.requests, self.authors = [], []
 
     async def before_model_callback(self, *, callback_context, llm_request):
-        text = llm_request.model_dump_json(include={"contents", "config"}, exclude_none=True)
+        text = llm_request.model_dump_json(
+            include={"contents", "config"}, exclude_none=True, fallback=str
+        )
         self.requests.append((callback_context.agent_name, text))
 
     async def on_event_callback(self, *, invocation_context, event):
@@ -31,9 +51,9 @@ class Spy(BasePlugin):
         return [text for agent_name, text in self.requests if agent_name == name]
 
 
-async def run(root, *messages):
+async def run(root, *messages, **app):
     spy = Spy()
-    chat = PlainRunner(root, plugins=[spy])
+    chat = PlainRunner(root, plugins=[spy], **app)
     for message in messages or ["hi"]:
         await chat.say(message)
     return spy, chat
@@ -234,3 +254,180 @@ async def test_08_an_agent_that_was_transferred_to_needs_rerun_on_resume_to_star
     with pytest.raises(ValueError, match="rerun_on_resume"):
         await run(mixed(), "U1", "U2")
     assert speakers((await run(mixed(rerun_on_resume=True), "U1", "U2"))[1]) == ["chat", "boss"]
+
+
+def test_01_agent_is_llm_agent():
+    assert Agent is LlmAgent
+
+
+@pytest.mark.parametrize(("both", "taker"), [(False, "one"), (True, "boss")])
+async def test_02_the_next_turn_goes_to_the_latest_speaker_that_may_keep_it(both, taker):
+    one = agent("one", transfer("two"), "again", disallow_transfer_to_parent=both)
+    two = agent("two", "2", disallow_transfer_to_parent=True)
+    _, chat = await run(agent("boss", transfer("one"), "again", sub_agents=[one, two]), "U1", "U2")
+    assert speakers(chat) == ["two", taker]
+
+
+async def test_02_a_child_can_hand_back_within_the_turn():
+    _, chat = await run(team("sub_agents", ["found", transfer("boss")]))
+    assert speakers(chat) == ["kid", "boss"]
+
+
+@pytest.mark.parametrize("how", MECHANISMS[1:])
+async def test_03_all_of_a_childs_final_text_crosses(how):
+    text = "row " * 9999 + "END"
+    spy, _ = await run(team(how, finish(text) if how == "task" else text))
+    assert text in spy.sent("boss")[-1]
+
+
+@pytest.mark.parametrize("how", MECHANISMS)
+def test_03_only_an_agent_tool_child_does_not_inherit_the_model(how):
+    kid = LlmAgent(name="kid", **mode_of(how))
+    boss = agent("boss", **attach(how, kid))
+    assert (kid.canonical_model is boss.model) == (how != "AgentTool")
+    assert LlmAgent.DEFAULT_MODEL.startswith("gemini")
+
+
+async def test_05_a_fact_reaches_the_state_only_if_the_model_calls_the_tool():
+    def note(fact: str, tool_context: ToolContext):
+        tool_context.state["fact"] = fact
+
+    _, chat = await run(agent("boss", "Noted!", tools=[note]), "I am vegetarian")
+    assert (await chat.session()).state == {}
+
+
+async def test_05_schemas_name_the_arguments_and_shape_the_result():
+    class Stay(BaseModel):
+        nights: int
+
+    kid = agent("kid", '{"nights": 3}', input_schema=Stay, output_schema=Stay)
+    script = ("kid", {}), ("kid", {"nights": 2}), "ok"
+    spy, chat = await run(agent("boss", *script, tools=[AgentTool(kid)]))
+    assert '"required":["nights"]' in spy.sent("boss")[0] and len(spy.sent("kid")) == 1
+    refused, result = (r.response for e in chat.yielded for r in e.get_function_responses())
+    assert "error" in refused and result == {"nights": 3}
+
+
+async def test_06_plain_tools_of_parallel_children_block_each_other():
+    log = []
+
+    def work():
+        log.append("start")
+        time.sleep(0.02)
+        log.append("end")
+
+    kids = [agent(name, ("work", {}), "ok", tools=[work], mode="single_turn") for name in "ab"]
+    await run(agent("boss", [ask("a"), ask("b")], "ok", sub_agents=kids))
+    assert log == ["start", "end"] * 2
+
+
+async def test_06_a_swallowed_error_is_still_an_event():
+    _, chat = await run(team("single_turn", ("boom", {})))
+    assert [event.error_message for event in chat.yielded if event.error_code] == ["bad"]
+
+
+@pytest.mark.parametrize(("how", "result"), [("task", None), ("single_turn", "other's")])
+async def test_06_what_a_parent_gets_when_its_called_child_transfers(how, result):
+    kids = [agent("kid", transfer("other"), mode=how), agent("other", "other's")]
+    _, chat = await run(agent("boss", ask("kid"), "ok", sub_agents=kids))
+    responses = [r for e in chat.yielded for r in e.get_function_responses() if r.name == "kid"]
+    assert [list(response.response.values()) for response in responses] == [[result]]
+
+
+async def test_08_the_parent_of_a_task_is_run_again_with_the_answer():
+    runs = []
+
+    def count(callback_context):
+        runs.append(callback_context.agent_name)
+
+    kids = [agent("chat", "1", transfer("boss")), agent("task", "?", finish("ok"), mode="task")]
+    script = transfer("chat"), ask("task"), "done"
+    boss = agent(
+        "boss", *script, sub_agents=kids, rerun_on_resume=True, before_agent_callback=count
+    )
+    _, chat = await run(boss, "U1", "U2")
+    before = len(runs)
+    await chat.say("U3")
+    assert len(runs) > before and speakers(chat)[-1] == "boss"
+
+
+def flow(*nodes):
+    return Workflow(name="flow", edges=[("START", *nodes)])
+
+
+def ran(spy):
+    return [name for name, _ in spy.requests]
+
+
+async def test_09_a_node_is_sent_only_its_input_and_each_message_starts_afresh():
+    spy, _ = await run(flow(agent("a", "A1", "A2"), agent("b", "B1", "B2")), "U1", "U2")
+    assert ran(spy) == list("abab") and "U1" not in spy.sent("a")[1]
+    assert "A2" in spy.sent("b")[1] and not any(w in spy.sent("b")[1] for w in ("U2", "A1", "B1"))
+
+
+async def test_09_a_join_passes_on_outputs_by_name_and_a_function_reads_the_state():
+    got = []
+
+    def keep(node_input: dict, ctx: Context):
+        ctx.state["kept"] = node_input
+
+    def read(kept: dict):
+        got.append(kept)
+
+    await run(flow((agent("a", "A"), agent("b", "B")), JoinNode(name="j"), keep, read))
+    assert got == [{"a": "A", "b": "B"}]
+
+
+async def test_09_a_route_that_no_edge_takes_ends_the_branch_in_silence():
+    def choose(node_input):
+        return Event(route="typo")
+
+    edges = [("START", choose), (choose, {"yes": agent("a", "A")})]
+    spy, chat = await run(Workflow(name="flow", edges=edges))
+    assert ran(spy) == [] and not any(event.error_code for event in chat.yielded)
+
+
+@pytest.mark.parametrize("kind", [SequentialAgent, ParallelAgent])
+async def test_09_a_step_of_a_pipeline_never_keeps_the_turn(kind):
+    pipeline = kind(name="flow", sub_agents=[agent("a", "A"), agent("b", "B?")])
+    spy, _ = await run(agent("boss", transfer("flow"), "ok", sub_agents=[pipeline]), "U1", "U2")
+    assert ran(spy)[-1] == "boss" and "U1" in spy.sent("b")[0]
+
+
+async def test_09_a_root_pipeline_starts_again():
+    steps = [agent("a", "A", "A"), agent("b", "B?", "B")]
+    assert ran((await run(SequentialAgent(name="flow", sub_agents=steps), "1", "2"))[0]) == list(
+        "abab"
+    )
+
+
+async def test_09_a_chat_node_stalls_a_graph_and_a_task_node_does_not():
+    spy, _ = await run(flow(agent("a", "A", "A", mode="chat"), agent("b")), "U1", "U2")
+    assert ran(spy) == ["a", "a"]
+    spy, _ = await run(flow(agent("a", "?", finish("A"), mode="task"), agent("b", "B")), "U1", "U2")
+    assert ran(spy) == ["a", "a", "b"] and all(w in spy.sent("a")[1] for w in ("U1", "U2"))
+
+
+@pytest.mark.parametrize("kind", ["pipeline", "resumable pipeline", "workflow"])
+async def test_09_what_goes_on_after_a_confirmation(kind):
+    tools = [FunctionTool(bulky, require_confirmation=True)]
+    steps = [agent("a", ("bulky", {}), "A", tools=tools), agent("b", "B")]
+    root = flow(*steps) if kind == "workflow" else SequentialAgent(name="flow", sub_agents=steps)
+    resumable = ResumabilityConfig(is_resumable=kind == "resumable pipeline")
+    spy, chat = await run(root, resumability_config=resumable)
+    await chat.say(answer(last_call(chat), {"confirmed": True}))
+    assert ran(spy) == ["a", "a"] + ["b"] * (kind != "pipeline")
+
+
+async def test_09_exit_loop_ends_the_outer_loop_too():
+    inner = LoopAgent(name="inner", sub_agents=[agent("a", ("exit_loop", {}), tools=[exit_loop])])
+    spy, _ = await run(LoopAgent(name="outer", sub_agents=[inner, agent("b")], max_iterations=2))
+    assert ran(spy) == ["a"]
+
+
+async def test_09_a_transfer_from_an_after_agent_callback_is_ignored():
+    def hand_on(callback_context):
+        callback_context.actions.transfer_to_agent = "b"
+
+    spy, _ = await run(agent("a", "A", after_agent_callback=hand_on, sub_agents=[agent("b")]))
+    assert ran(spy) == ["a"]

@@ -1,14 +1,16 @@
 """Each exercise passes right designs, and refuses wrong ones for the true reason."""
 
 import pytest
-from google.adk.agents import LlmAgent
+from google.adk.agents import Context, LlmAgent, SequentialAgent
 from google.adk.apps import App
+from google.adk.events import Event
 from google.adk.plugins import BasePlugin
 from google.adk.tools import AgentTool, FunctionTool, ToolContext
+from google.adk.workflow import DEFAULT_ROUTE, JoinNode, Workflow
 
 import checks
 import travel
-from helpers import ScriptedModel
+from helpers import Conversation, ScriptedModel
 from helpers.errors import ModelError
 from travel import (
     City,
@@ -118,6 +120,45 @@ def planner(*children, tools=()):
     return desk(*children, tools=tools, rerun_on_resume=True)
 
 
+def sky(**options):
+    return kid("sky", get_weather, **options)
+
+
+def views(**options):
+    return kid("views", find_sights, **options)
+
+
+def day(*chain, routes=None):
+    edges = [("START", *chain), *([(chain[-1], routes)] if routes else [])]
+    return Workflow(name="day", edges=edges)
+
+
+def message_again(ctx: Context):
+    return ctx.user_content.parts[0].text
+
+
+def keep_message(node_input: str, ctx: Context):
+    ctx.state["city"] = node_input
+    return node_input
+
+
+def sum_up(node_input: str, forecast: str):
+    return f"{forecast} {node_input}"
+
+
+def always_kyoto(node_input: str):
+    return "Kyoto"
+
+
+def by_weather(node_input: str, ctx: Context):
+    return Event(route="rain" in node_input, output=message_again(ctx))
+
+
+def by_weather_alone(node_input: str):
+    return Event(route="rain" in node_input, output=node_input)
+
+
+FORECAST = {"output_key": "forecast"}
 NEEDS, CITY = "The traveller's needs: {needs?}", "The city: {city?}"
 BEFORE = "before_model_callback"
 OUT = {"output_key": "answer"}
@@ -333,6 +374,43 @@ DESIGNS = {
             "said Kyoto": lambda: desk(lodging(instruction="Find a hotel in Kyoto.")),
         },
     ),
+    "in_order": (
+        [
+            lambda: day(sky(**FORECAST), message_again, views(), sum_up),
+            lambda: day(keep_message, sky(**FORECAST), views(instruction="{city}"), sum_up),
+            lambda: SequentialAgent(name="day", sub_agents=[sky(), views()]),
+        ],
+        {
+            "views has it, but was not sent": lambda: day(sky(), views()),
+            "not told the weather": lambda: day(sky(), message_again, views()),
+            "started before sky had finished": lambda: day((sky(), views()), JoinNode(name="j")),
+            "views started before": lambda: day(views(), message_again, sky()),
+            "wants Kanazawa": lambda: day(sky(**FORECAST), always_kyoto, views(), sum_up),
+            "Let a Workflow decide": lambda: calling(sky(), views()),
+        },
+    ),
+    "rainy_day": (
+        [
+            lambda: day(sky(), by_weather, routes={True: dining(), False: views()}),
+            lambda: day(sky(), by_weather, routes={True: dining(), DEFAULT_ROUTE: views()}),
+            lambda: day(
+                keep_message,
+                sky(),
+                by_weather_alone,
+                routes={True: dining(instruction="{city}"), False: views(instruction="{city}")},
+            ),
+        ],
+        {
+            "and yet views": lambda: day(
+                sky(), by_weather, routes={False: dining(), True: views()}
+            ),
+            "no edge takes": lambda: day(sky(), by_weather, routes={"a": dining(), "b": views()}),
+            "was not sent all": lambda: day(
+                sky(), by_weather_alone, routes={True: dining(), False: views()}
+            ),
+            "the forecast was sun": lambda: day(sky(), message_again, dining()),
+        },
+    ),
     "trip_planner": (
         [
             lambda: planner(guide(), rail(**ONCE), rooms(**TASK)),
@@ -352,6 +430,23 @@ DESIGNS = {
         },
     ),
 }
+
+
+async def test_one_mechanism_can_meet_both_browsing_and_timetable():
+    """What docs/teaching.md says of the capstone."""
+    blind = {"include_contents": "none"}
+    team = desk(guide(), rail(), rooms(**blind), **blind)
+    score = await checks.score_planner(Conversation(team))
+    assert score["Browsing"] and score["Timetable"] and not score["Booking"]
+
+
+async def test_the_light_desk_holds_for_a_child_that_does_as_it_is_asked(capsys):
+    def obedient():
+        script = [("get_timetable", {"city": "Kyoto"}), "There are 56 departures."]
+        return calling(rail(model=ScriptedModel(script)), tools=[find_hotels])
+
+    await checks.check("light_desk", obedient)
+    assert checks.TRIP[2].startswith("How many") and capsys.readouterr().out == "✓ Passed.\n"
 
 
 def make_hotels():

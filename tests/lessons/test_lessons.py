@@ -50,7 +50,7 @@ def test_the_prose_follows_from_the_revealed_answers():
     """The text after each prediction assumes these; regenerating must not change them unseen."""
     revealed = [re.findall(r"The trace says: (.*)\.", printed(*read(p).cells)) for p in lessons()]
     assert revealed == [
-        ["under 1%"],
+        ["under 0.1%"],
         ["transport", "transport", "desk"],
         ["desk", "no"],
         ["no"],
@@ -58,6 +58,7 @@ def test_the_prose_follows_from_the_revealed_answers():
         ["hotels", "no"],
         [],
         ["neither"],
+        ["transport's answer", "desk"],
     ]
 
 
@@ -90,7 +91,7 @@ def test_saved_lesson(path):
     for data in (output.get("data", {}) for cell in code for output in cell.outputs):
         assert ("text/vnd.mermaid" in data) == ("image/svg+xml" in data)
     for cell in notebook.cells:
-        for link in re.findall(r"\]\(([\w/]+\.\w+)\)", cell.source):
+        for link in re.findall(r"\]\(([\w/-]+\.\w+)\)", cell.source):
             assert (LESSONS / link).exists()
         for tag in (t for t in cell.metadata.get("tags", ()) if t.startswith("readme-")):
             image = IMAGES / f"{tag.removeprefix('readme-')}.svg"

@@ -62,13 +62,10 @@ def test_lesson(lab, browser, path):
             slow = ["next turn" in frame for frame in frames if "find_trains_slowly" in frame]
             assert False in slow and True in slow
         if "01" in path.name:
-            tools = page.locator(".jupyter-widget-Collapse", has_text=re.compile(r"\d tools?: "))
-            tools.locator(".jupyter-widget-Collapse-header").click()
-            page.locator(".noUi-handle").focus()
-            for _ in range(2):
-                page.keyboard.press("ArrowRight")
-            expect(tools).to_contain_text("3 tools")
-            expect(tools.get_by_text("Find the overnight bus")).to_be_visible()  # Still open.
+            page.locator(".noUi-handle").press("End")
+            expect(page.locator(".widget-html", has_text="team: call 3")).to_contain_text(
+                re.compile(r"4\d,\d{3} chars")
+            )
         page.get_by_text("Show a solution").first.click()
         expect(page.locator("details[open]", has_text="Show a solution")).to_contain_text("def my_")
 
@@ -129,13 +126,55 @@ def test_a_saved_lesson_shows_its_pictures_untrusted_and_unrun(lab, browser):
         expect(page.get_by_text("[Step-through view: run this cell to use it.]")).to_be_visible()
 
 
-def test_handouts_show_their_diagrams_with_no_network(browser, tmp_path):
-    for handout, lesson in zip(write_handouts(tmp_path), lessons(), strict=True):
+@pytest.fixture(scope="module")
+def handouts(tmp_path_factory):
+    return write_handouts(tmp_path_factory.mktemp("handouts"))
+
+
+def test_handouts_show_their_diagrams_and_their_links_work(browser, handouts):
+    for handout, lesson in zip(handouts, lessons(), strict=True):
         with guarded_page(browser) as page:
             page.goto(handout.as_uri())
-            widths = page.locator(".jp-RenderedSVG img").evaluate_all(
-                "a => a.map(i => i.naturalWidth)"
-            )
+            images = page.locator(".jp-RenderedSVG img")
+            widths = images.evaluate_all("all => all.map(image => image.naturalWidth)")
             assert len(widths) == lesson.read_text(encoding="utf-8").count('"image/svg+xml"')
             assert min(widths) > 100
-            assert page.locator('a[href$=".ipynb"]').count() == 0
+            links = page.locator("a[href]").evaluate_all(
+                "all => all.map(a => a.getAttribute('href'))"
+            )
+            files = {link.partition("#")[0] for link in links if "://" not in link} - {""}
+            assert files and all(name.endswith(".html") for name in files)
+            assert all((handout.parent / name).exists() for name in files)
+
+
+STICKING_OUT = """() => [...document.querySelectorAll("img, table, pre span")]
+    .filter(each => each.getBoundingClientRect().right > innerWidth + 1)
+    .map(each => each.outerHTML.slice(0, 80))"""
+
+
+def test_on_paper_nothing_is_cut_off_and_answers_are_open(browser, handouts):
+    with guarded_page(browser) as page:
+        page.set_viewport_size({"width": 688, "height": 1000})  # A4, less its margins.
+        for handout in handouts:
+            page.goto(handout.as_uri())
+            page.emulate_media(media="print")
+            assert page.evaluate(STICKING_OUT) == []
+        page.goto(handouts[6].as_uri())
+        cause = page.get_by_text("Its instruction describes calls").locator("visible=true")
+        expect(cause).to_have_count(1)
+        page.emulate_media(media="screen")
+        expect(cause).to_have_count(0)
+        page.goto((handouts[0].parent / "decision-guide.html").as_uri())
+        page.emulate_media(media="print")
+        assert len(re.findall(rb"/Type /Page\b", page.pdf(format="A4"))) == 1
+
+
+def test_on_a_phone_code_scrolls_and_the_page_does_not(browser, handouts):
+    with guarded_page(browser) as page:
+        page.set_viewport_size({"width": 390, "height": 800})
+        page.goto(handouts[1].as_uri())
+        editor = page.locator(".jp-InputArea-editor", has_text="def make_transport").first
+        editor.hover()
+        page.mouse.wheel(150, 0)
+        page.wait_for_function("editor => editor.scrollLeft > 100", arg=editor.element_handle())
+        assert page.evaluate("document.documentElement.scrollWidth") <= 390

@@ -236,3 +236,21 @@ async def test_free_text_arguments(message, arguments):
 
     trace = await talk(LlmAgent(name="a", tools=[convert, note_diet, track]), message)
     assert calls(trace) == [arguments]
+
+
+class Job(BaseModel):
+    plant: Plant
+    litres: float
+
+
+async def test_a_typed_agent_tool_is_asked_for_like_any_tool():
+    def team():
+        child = LlmAgent(
+            name="b", description="Waters plants.", tools=[water_plant], input_schema=Job
+        )
+        return LlmAgent(name="a", **attach("AgentTool", child))
+
+    assert calls(await talk(team(), "Water the fern", "2")) == [
+        'water_plant(plant="fern", litres=2)'
+    ]
+    assert calls(await talk(team(), "Stop watering the fern with 2 litres")) == []

@@ -230,3 +230,17 @@ def test_a_turn_fits_a_laptops_screen_however_long_its_texts(lab, browser):
     (lab.folder / "kept.ipynb").write_text(untrusted, encoding="utf-8")
     with lab.open(browser, "kept.ipynb", height=768) as page:
         assert_the_pair_is_readable(page)
+
+
+def test_an_open_section_stays_open_when_the_slider_moves(lab, browser):
+    slide = """views = {}
+for how in ("sub_agents", "AgentTool"):
+    await (chat := Conversation(make_team(how))).say("Hello", draw=False)
+    views[how] = chat.trace.sent_to("desk")
+slider("team", views)"""
+    with lab.open(browser, lab.write("slide.ipynb", TEAM, slide)) as page:
+        run_all(page)
+        tools = page.locator(".jupyter-widget-Collapse", has_text="1 tool: ")
+        tools.locator(".jupyter-widget-Collapse-header").click()
+        page.locator(".noUi-handle").press("ArrowRight")
+        expect(tools.get_by_text("Trains, boats, taxis.")).to_be_visible()

@@ -40,6 +40,7 @@ class Sources:
     shared: str = ""  # Said of a list that this call is part of.
     instruction: str = ""
     used: dict[str, Any] = field(default_factory=dict)  # The arguments of earlier calls.
+    is_steered: bool = False  # Then only a name is taken to stand for another value.
 
 
 def fill(tool: Option, sources: Sources) -> tuple[dict[str, Any], str | None]:
@@ -65,6 +66,7 @@ def _listed_value(tool: Option, name: str, sources: Sources, taken: list[Any]) -
     spec = tool.fields[name]
     is_paired = sum(other.get("enum") == spec["enum"] for other in tool.fields.values()) > 1
     is_start = bool(_STARTS & set(name.split("_")))
+    strange = tool.names_in if sources.is_steered else tool.unknown_in
     if any(tool.names_in(text) or tool.named_in(text) for text in sources.asides):
         return []
     for text in [*sources.own, *sources.earlier, sources.instruction]:
@@ -85,7 +87,7 @@ def _listed_value(tool: Option, name: str, sources: Sources, taken: list[Any]) -
                 )
             if fits and not (is_paired and value in taken):
                 values.append(value)
-        if values or (spots and not is_paired) or (is_own and tool.unknown_in(text)):
+        if values or (spots and not is_paired) or (is_own and strange(text)):
             return list(dict.fromkeys(values))
     return []
 

@@ -43,7 +43,8 @@ def _decide(reading: Reading, steering: Steering | None) -> Move:
     is_target = steering is not None and reading.agent in steering.reached
     is_back = bool(now.overheard and reading.name) and not is_target  # Others did the work.
     if now.results or (steering and is_back and not steering.is_step_of_a_workflow(reading.agent)):
-        return _conclude(reading, [*now.overheard, *now.results])  # One round, so it cannot loop.
+        heard = [] if now.is_spoken and now.results else now.overheard
+        return _conclude(reading, [*heard, *now.results])  # One round, so it cannot loop.
 
     wishes = current_wishes(reading, [])
     if tied := next((wish for wish in wishes if wish.rivals), None):
@@ -148,7 +149,7 @@ def _objection(reading: Reading, wish: Wish, args: dict[str, Any]) -> str:
 
 
 def _arguments(reading: Reading, wish: Wish) -> tuple[dict[str, Any], str | None]:
-    if list(wish.option.fields) == ["request"]:
+    if wish.option.is_agent:
         return {"request": reading.now.request}, None
     own, turns = [*wish.answers, wish.clause], reading.turns[::-1]
     earlier = [
@@ -164,7 +165,9 @@ def _arguments(reading: Reading, wish: Wish) -> tuple[dict[str, Any], str | None
     }
     return fill(
         wish.option,
-        Sources(own, earlier, list(wish.asides), wish.shared, reading.instruction, used),
+        Sources(
+            own, earlier, list(wish.asides), wish.shared, reading.instruction, used, wish.is_steered
+        ),
     )
 
 

@@ -9,7 +9,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from google.adk.models import LlmRequest
-from google.adk.tools import AgentTool
 from google.genai import types
 from pydantic import TypeAdapter
 
@@ -40,7 +39,8 @@ class Turn:
     results: list[Any] = field(default_factory=list)
     reply: str = ""
     others: set[str] = field(default_factory=set)  # Agents that have had their hands on it.
-    overheard: list[Any] = field(default_factory=list)  # Their results, until they speak.
+    overheard: list[Any] = field(default_factory=list)  # Their results, or else their words.
+    is_spoken: bool = False  # Whether the user has had those.
 
 
 class Reading:
@@ -73,11 +73,12 @@ class Reading:
             for quote in filter(None, (_QUOTE.match(part.text or "") for part in parts)):
                 turn.others.add(quote[1])
                 if quote[2] == "said":
-                    turn.overheard = [quote[4]]
+                    turn.overheard, turn.is_spoken = [quote[4]], True
                     if not self.name:  # A single_turn child's question reaches it by its parent.
                         turn.reply = quote[4]
                 elif quote[2] and quote[3] != TRANSFER:
-                    turn.overheard.append(_parsed(quote[4]))
+                    unspoken = [] if turn.is_spoken else turn.overheard
+                    turn.overheard, turn.is_spoken = [*unspoken, _parsed(quote[4])], False
             return
         said = " ".join(part_text(part) for part in parts if not part.thought).strip()
         responses = [part.function_response for part in parts if part.function_response]
@@ -112,7 +113,7 @@ def _tools(request: LlmRequest) -> Iterator[Option]:
             name, text = declared.name or "", declared.description or ""
             description = _DETAILS.split(text)[0]
             schema = _json_schema(declared.parameters_json_schema or declared.parameters or {})
-            takes_a_request = list(schema.get("properties", ())) == ["request"]
-            is_agent = takes_a_request or isinstance(request.tools_dict.get(name), AgentTool)
+            # One with named fields does not pass the user's words on, so it is a tool like any.
+            is_agent = list(schema.get("properties", ())) == ["request"]
             details = "" if is_agent else text.removeprefix(description)
             yield Option(name, description, schema, details, is_agent)

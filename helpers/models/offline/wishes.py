@@ -1,5 +1,6 @@
 """What the user wants now: a new request, the answer to a question, or a follow-up."""
 
+import re
 from dataclasses import dataclass, replace
 
 from .arguments import as_answer
@@ -22,6 +23,7 @@ class Wish:
     fresh: str = ""  # Its words in the latest message, which nobody has vouched for yet.
     shared: str = ""  # The next item of its list, which may end in a number for both.
     rivals: tuple[Option, ...] = ()  # What the same words fit as well.
+    is_steered: bool = False
 
 
 def _best(options: list[Option], clause: str) -> list[Option]:
@@ -69,7 +71,7 @@ def current_wishes(reading: Reading, steered_to: list[Option]) -> list[Wish]:
     chosen = [wish for wish in wishes if wish.option in steered_to]
     unmatched = [option for option in steered_to if option not in [w.option for w in chosen]]
     chosen += [Wish(option, request) for option in unmatched]
-    return [replace(wish, is_clear=True, fresh="", rivals=()) for wish in chosen]
+    return [replace(wish, is_clear=True, is_steered=True, fresh="", rivals=()) for wish in chosen]
 
 
 def _standing(
@@ -95,6 +97,8 @@ def _next(
     reading: Reading, options: list[Option], standing: list[Wish], before: Turn, turn: Turn
 ) -> list[Wish]:
     request = turn.request
+    if filled := _filled_in(options, request):
+        return filled
     matched = matches(reading, options, request)
     changes_subject = any(wish.option not in [w.option for w in standing] for wish in matched)
     if standing and not changes_subject:
@@ -108,6 +112,13 @@ def _next(
         ):
             return going_on
     return matched or _handed(reading, turn)
+
+
+def _filled_in(options: list[Option], request: str) -> list[Wish]:
+    """The tool that takes just the fields of a typed request, which a parent has vouched for."""
+    keys = set(re.findall(r'"(\w+)":', request)) if request.startswith("{") else set()
+    fitting = [tool for tool in options if keys and set(tool.fields) == keys]
+    return [Wish(fitting[0], request, is_clear=True)] if len(fitting) == 1 else []
 
 
 def _answered(reading: Reading, standing: list[Wish], question: str, reply: str) -> list[Wish]:
