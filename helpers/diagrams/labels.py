@@ -32,6 +32,8 @@ class Labels:
             return whole if pixels_of(whole) <= pixels + _OVERHANG else whole.replace(", ", "\n")
         if step.kind == "delegate":
             heading = f"{heading} ({step.via})"
+        elif step.kind == "start":
+            heading = f"{heading} {step.receiver}"
         elif step.kind == "refused" and step.via:
             heading = f"{step.via.upper()} {heading}"
         elif step.kind == "tool_result":

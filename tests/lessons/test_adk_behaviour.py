@@ -404,8 +404,14 @@ async def test_09_a_root_pipeline_starts_again():
 async def test_09_a_chat_node_stalls_a_graph_and_a_task_node_does_not():
     spy, _ = await run(flow(agent("a", "A", "A", mode="chat"), agent("b")), "U1", "U2")
     assert ran(spy) == ["a", "a"]
-    spy, _ = await run(flow(agent("a", "?", finish("A"), mode="task"), agent("b", "B")), "U1", "U2")
-    assert ran(spy) == ["a", "a", "b"] and all(w in spy.sent("a")[1] for w in ("U1", "U2"))
+
+    def pass_on(node_input: str):
+        return node_input
+
+    for before in ([], [pass_on]):
+        task = agent("a", "?", finish("A"), mode="task")
+        spy, _ = await run(flow(*before, task, agent("b", "B")), "U1", "U2")
+        assert ran(spy) == ["a", "a", "b"] and ("U1" in spy.sent("a")[1]) == bool(before)
 
 
 @pytest.mark.parametrize("kind", ["pipeline", "resumable pipeline", "workflow"])

@@ -54,7 +54,7 @@ async def test_a_sequence_a_fan_out_and_a_join(start, tmp_path):
 async def test_an_output_is_drawn_from_the_nodes_own_lane(run):
     trace = await run(flow(("START", function("only", "out"))))
     arrows = [line.strip() for line in trace.to_mermaid().splitlines() if "->>" in line]
-    assert arrows == ["p0->>p1: hi", "p1->>p2: runs", "p2-->>p1: output: out", "p1->>p0: out"]
+    assert arrows == ["p0->>p1: hi", "p1->>p2: runs only", "p2-->>p1: output: out", "p1->>p0: out"]
     assert (trace.speaker, trace.next_agent) == ("flow", "flow")
 
 

@@ -110,9 +110,13 @@ def _act(reading: Reading, wishes: list[Wish]) -> Move:
         is_a_value = (
             missing and "enum" in tool.fields[missing] and word in tool.names_in(wish.fresh)
         )
+        # A look-up that was only handed over can start by asking for what it lacks.
+        can_ask = missing and tool.is_harmless and not words(wish.clause) & words(tool.name)
         if word and negation_in(word):
             return sentences.denial(word, japanese)
-        if (word and not is_a_value) or not (missing or wish.is_clear or tool.is_agent):
+        if (word and not (is_a_value or can_ask)) or not (
+            missing or wish.is_clear or tool.is_agent
+        ):
             remark = _remark(reading, tool, len(wishes) - 1)
             return sentences.confirmation(tool, args, word, remark, japanese)
         if missing:
