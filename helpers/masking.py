@@ -13,9 +13,11 @@ _SHORTEST_VALUE = 4
 
 _SECRET_NAME = re.compile(
     r"(?:^|_)(?:pass(?:word|wd|phrase|code)s?|secrets?|credentials?|authorization|cookies?)(?:_|$)"
-    r"|(?:^|_)(?:pwd|pin|cvv|jwt|(?:api|private|access)_?keys?)$|token$|password$"
+    r"|(?:^|_)(?:pwd|pin|cvv|jwt|card_?number|(?:api|private|access)_?keys?)$|token$|password$"
 )
-_SIGN = re.compile(r"pass|secret|credential|authoriz|cookie|pwd|pin|cvv|jwt|key|token|bearer|://")
+_SIGN = re.compile(
+    r"pass|secret|credential|authoriz|cookie|pwd|pin|cvv|jwt|card|key|token|bearer|://"
+)
 # `name=`, `name:`, `"name":` and the same inside a JSON string.
 _LABEL = re.compile(r"""(?<![\w-])([A-Za-z_][\w-]{0,60})\\*["']?\s*[:=]\s*""")
 _PLAIN_VALUE = re.compile(

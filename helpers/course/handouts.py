@@ -27,7 +27,7 @@ body.jp-Notebook .jp-RenderedHTMLCommon :is(td, th) { text-align: left; }
 @page { size: auto; margin: 14mm; }
 @media print {
   body.jp-Notebook { padding: 0 !important; print-color-adjust: exact; }
-  body.jp-Notebook pre { font-size: 8pt; white-space: pre-wrap; overflow-wrap: anywhere; }
+  body.jp-Notebook pre { font-size: 7.5pt !important; white-space: pre-wrap; }
   body.jp-Notebook img { max-height: 240mm; object-fit: contain; object-position: left; }
   body.jp-Notebook :is(.jp-InputArea-editor, .jp-OutputArea-output, .jp-RenderedHTMLCommon) {
     overflow: visible;
