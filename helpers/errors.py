@@ -36,13 +36,15 @@ def _uncalled(function: Any) -> str:
 def _invalid_option(error: Any, problem: dict[str, Any]) -> str:
     """One of Pydantic's complaints, with the option that it is about."""
     option, owner = next(iter(problem["loc"]), ""), error.title
-    if problem["type"] == "extra_forbidden":
-        built = (frame.f_locals.get("self") for frame, _ in traceback.walk_tb(error.__traceback__))
-        model = next((type(each) for each in built if type(each).__name__ == owner), None)
-        return (
-            f"{owner} has no option {option}. {nearest(option, getattr(model, 'model_fields', ()))}"
-        )
-    if problem["type"] == "missing":
+    built = (
+        type(frame.f_locals.get("self")) for frame, _ in traceback.walk_tb(error.__traceback__)
+    )
+    known = next(
+        (getattr(each, "model_fields", ()) for each in built if each.__name__ == owner), None
+    )
+    if known and problem["type"] == "extra_forbidden":
+        return f"{owner} has no option {option}. {nearest(option, known)}"
+    if known and problem["type"] == "missing":
         return f"{owner} needs the option {option}, as in {owner}({option}=...)."
     if option == "sub_agents" and inspect.isfunction(problem["input"]):
         return f"In sub_agents, {_uncalled(problem['input'])}"

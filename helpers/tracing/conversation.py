@@ -19,10 +19,10 @@ from google.genai import types
 from ..diagrams.live import ticking
 from ..errors import briefly, unwrap_plugin_error
 from .as_text import as_json
+from .function_calls import CONFIRMATION
 from .plugin import TracePlugin
 from .steering import Steering, steered
 from .trace import Trace
-from .translator import CONFIRMATION
 
 MAX_MODEL_CALLS = 25  # In one turn.
 

@@ -1,12 +1,19 @@
 """Finds ADK's credentials in what passes through a run, so that they never enter a trace."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel
 
 from ..masking import is_secret_name
 
+if TYPE_CHECKING:
+    from google.adk.events import Event
+    from google.genai.types import FunctionCall, FunctionResponse
+
+CREDENTIAL_REQUEST = "adk_request_credential"
 # Parts of an ADK credential that are secret without a name that says so.
 _ALSO_SECRET = {"authcode", "authresponseuri", "codeverifier", "privatekeyid", "additionalheaders"}
 
@@ -50,3 +57,19 @@ def secrets_in_state(state: dict[str, Any]) -> Iterator[str]:
         yield from secrets_in(
             value, is_secret=isinstance(value, str) and holds_a_credential(key, value)
         )
+
+
+def secrets_in_event(
+    event: Event, calls: list[FunctionCall], responses: list[FunctionResponse]
+) -> Iterator[str]:
+    for call in calls:
+        if call.name == CREDENTIAL_REQUEST:
+            yield from secrets_in(call.args)
+    for response in responses:  # A tool may return one, too.
+        yield from secrets_in(response.response)
+        if response.name == CREDENTIAL_REQUEST:  # A workflow's node accepts a bare key.
+            yield from secrets_in((response.response or {}).get("result"), is_secret=True)
+    for config in event.actions.requested_auth_configs.values():
+        yield from secrets_in(config)
+    if event.actions.state_delta:
+        yield from secrets_in_state(event.actions.state_delta)

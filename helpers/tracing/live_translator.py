@@ -57,7 +57,7 @@ class LiveTranslator(Translator):
         self._recorder.remark(self._place(origin), "note", f"a callback answers, not {in_place_of}")
 
     def transfer_ignored(self, origin: Origin, target: object) -> None:
-        self._refuse_transfer(self._place(origin), target, "ADK ignores it in this callback")
+        self._calls.refuse_transfer(self._place(origin), target, "ADK ignores it in this callback")
 
     def tool_started(
         self, origin: Origin, name: str, call_id: str | None, is_guarded: bool = False
