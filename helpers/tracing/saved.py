@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 from ..errors import briefly
 from ..masking import Secrets
 from .calls import AGENT_TOOL, Delegation
-from .node_runs import agents_among
 from .session_files import EXPECTED, Unreadable, read_events
 from .trace import Trace
 
@@ -101,6 +100,7 @@ def _translate(events: list[Any], agent_tools: set[str], note: str) -> Trace:
             raise Unreadable(f"item {number} is not an ADK event: it has no author. {EXPECTED}")
     _check_nesting(events)
 
+    from .node_runs import agents_among
     from .translator import Translator
 
     trace = Trace(from_file=True, notes=[note] if note else [])
