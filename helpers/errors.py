@@ -25,7 +25,7 @@ def nearest(word: object, known: Iterable[str]) -> str:
     names = list(known)
     if close := difflib.get_close_matches(str(word), names, n=1):
         return f"Did you mean {close[0]}?"
-    return f"There are: {', '.join(names)}." if names else ""
+    return f"There are: {', '.join(names)}." if 0 < len(names) <= 25 else ""
 
 
 def _uncalled(function: Any) -> str:

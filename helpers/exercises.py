@@ -18,6 +18,7 @@ Examiner = Callable[[NewChat], Awaitable[str | None]]
 # For errors whose own words point away from the fix.
 _TIPS = {
     "should be invoked as sub-agents": "To put an agent in tools, wrap it: AgentTool(agent=...).",
+    "no option skip_summarization": "That option belongs to AgentTool.",
     "'await'": "A plugin's callbacks must be written with async def.",
     "rerun_on_resume=False": "An agent that is transferred to needs that option to start a task.",
     "Context variable not found": "Nothing had written that key to the state by then.",

@@ -95,7 +95,7 @@ async def _say(chat: Conversation, message: str, *tools: str) -> Trace:
 
 def _caller_of(chat: Conversation, trace: Trace, tool: str) -> str | None:
     """The agent that got a result from this tool."""
-    forms = _forms_of(chat, tool)
+    forms = {tool, *_forms_of(chat, tool)}  # Code may also run an agent that is in no list.
     return next((s.receiver for s in trace.of_kind("tool_result") if s.sender in forms), None)
 
 
@@ -173,7 +173,7 @@ def _not_for(chat: Conversation, turn: Trace, tool: str, city: str) -> Hint:
     """Says so if a tool went unused, or was used for another city than the traveller's."""
     if hint := _unused(chat, turn, tool):
         return hint
-    forms = _forms_of(chat, tool)
+    forms = {tool, *_forms_of(chat, tool)}  # Code may also run an agent that is in no list.
     call = next(step for step in turn.of_kind("tool_call") if step.receiver in forms)
     results = " ".join(step.text for step in turn.of_kind("tool_result"))
     used = re.findall(r"Kyoto|Osaka|Hiroshima|Kanazawa", call.text)
@@ -206,7 +206,10 @@ async def one_more_specialist(new_chat: NewChat) -> Hint:
         if other.name != finder.agent and "find_restaurants" in tools_of(other):
             return f"{other.name} is still sent find_restaurants. Move the tool; do not copy it."
     for other in _team(chat)[1:]:
-        promises = re.search(r"restaurant", other.description, re.I) and not other.sub_agents
+        promises = (
+            re.match(r"((?!\bnot?\b).)*restaurant", other.description, re.I)
+            and not other.sub_agents
+        )
         if other.name != finder.agent and promises and tools_of(other):
             again = new_chat()  # Not steered: this is about the descriptions.
             if not _caller_of(again, await _say(again, question), "find_restaurants"):
@@ -312,20 +315,22 @@ async def share_a_fact(new_chat: NewChat) -> Hint:
     request = turn.sent_to(finder or "", 0)
     if any("I am vegetarian." in row.text for row in request.history[:-1]):
         return f"{_in(turn)} {finder} was sent the whole history. Keep it an agent tool."
-    times = _told(turn, finder).count("vegetarian")
-    if not times and "vegetarian" not in str(chat.state).lower():
+    told = _told(turn, finder)
+    if "vegetarian" not in told and "vegetarian" not in str(chat.state).lower():
         said = "".join(f' {step.sender} said: "{step.text}"' for step in fact.of_kind("reply"))
         advice = said if _note_takers(chat) else " No tool writes to it; note_need would."
         return f"{_in(fact)} the fact was not written to the state.{advice}"
-    if not times:
+    if "vegetarian" not in told:
         state = f"the state was {chat.state}"
         return f"{_in(turn)} {state}, but the instruction of {finder} does not read that key."
     other = new_chat()
     await _say(other, "Hello.")
     turn = await _say(other, *dinner)
-    if _told(turn, finder).count("vegetarian") >= times:
+    plain = _told(turn, finder)
+    is_declared = re.search(r"(^|[.\n] ?)(the \w+|they|he|she) (is|are) (a )?vegetarian[.,]", plain)
+    if plain == told or is_declared:
         return (
-            f'{_in(turn)} {finder} was sent "vegetarian" just as often, although this traveller '
+            f'{_in(turn)} {finder} was told "vegetarian" all the same, although this traveller '
             "never said it. The word is written into the team; it must come from the state."
         )
     return _unused(other, turn, "find_restaurants")
@@ -359,7 +364,8 @@ async def _book(chat: Conversation, city: str, nights: str) -> tuple[Trace, Trac
 async def ask_then_return(new_chat: NewChat) -> Hint:
     for city, nights in [("Osaka", "Three"), ("Kyoto", "Two")]:
         asking, answer, hint = await _book(chat := new_chat(), city, nights)
-        if _forms_of(chat, "book_room") and asking.speaker == _root(chat):
+        is_unbooked = _forms_of(chat, "book_room") and not _caller_of(chat, asking, "book_room")
+        if is_unbooked and asking.speaker == _root(chat):
             spoke = f"{_root(chat)} spoke to the user"
             return f"{_in(asking)} {spoke}. The specialist should ask its question itself."
         if hint:
@@ -389,7 +395,8 @@ async def wrong_desk(new_chat: NewChat) -> Hint:
         for agent in _team(chat):
             kept_it = agent.name == weather.speaker and "get_weather" not in tools_of(agent)
             if kept_it and agent.name != _root(chat):
-                return f"{_in(weather)} {agent.name} answered, and it has no weather tool."
+                why = f' (The {STAND_IN} keeps it while "weather" is in its description at all.)'
+                return f"{_in(weather)} {agent.name} answered, and it has no weather tool.{why}"
     return hint or _unused(chat, weather, "get_weather")
 
 
@@ -556,4 +563,8 @@ async def rainy_day(new_chat: NewChat) -> Hint:
             return f"{_in(turn)} the forecast was {weather}, and yet {extra} called {unwanted}."
         if hint := _not_for(chat, turn, wanted, city):
             return hint
+        told = " ".join(step.text for step in turn.of_kind("reply"))
+        if not re.search("Noodle|Fushimi", told):
+            remarks = "".join(f" The diagram says: {step.text}." for step in turn.of_kind("note"))
+            return f"{_in(turn)} the traveller was not told what {wanted} found.{remarks}"
     return None

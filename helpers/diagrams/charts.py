@@ -66,7 +66,7 @@ def chart(rows: Mapping[str, ModelCall | float], unit: str = "chars") -> View:
         for label, row in rows.items()
     }
     names = dict.fromkeys(name for sizes in parts.values() for name in sizes)
-    colours = dict(zip(names, COLOURS, strict=False))
+    colours = dict(zip(names, COLOURS if len(names) > 1 else COLOURS[3:], strict=False))
     full = max((sum(sizes.values()) for sizes in parts.values()), default=0)
     lines = []
     markup = f'<div style="margin:4px 0">{legend(colours)}</div>' if len(names) > 1 else ""

@@ -30,9 +30,9 @@ config:
 """
 _WIDEST_GAP, _NARROWEST_GAP = 320, 150  # Between lifelines.
 _LABEL_INSET = 18  # An arrow's label starts beside a bar, and must end before the next lifeline.
-# A taller diagram repeats its names at the end, which is where Shift+Enter leaves the reader.
-# Without them, Mermaid would also end the lifelines at 2,000 pixels.
-_SHORT_STEPS, _SHORT_BREAKS = 12, 24
+# The names are repeated at the end, where Shift+Enter leaves the reader, unless that alone would
+# push a turn off the screen. Without them Mermaid ends the lifelines at 2,000 pixels.
+_TIGHT_ROWS, _TIGHT_BREAKS = range(10, 13), range(7, 25)
 
 
 def agent_of(step: Step) -> str:
@@ -188,6 +188,6 @@ def draw(
         if turn in footers:
             elements.append(drawing.banner(footers[turn]))
     script: str = SequenceDiagram("", elements).script
-    is_long = len(steps) + len(notes) > _SHORT_STEPS or script.count("<br/>") > _SHORT_BREAKS
-    header = _HEADER.format(mirror=str(is_long).lower(), width=drawing.gap - 8)
+    is_tight = len(steps) + len(notes) in _TIGHT_ROWS and script.count("<br/>") in _TIGHT_BREAKS
+    header = _HEADER.format(mirror=str(not is_tight).lower(), width=drawing.gap - 8)
     return header + script[script.index("sequenceDiagram") :]

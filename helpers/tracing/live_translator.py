@@ -30,6 +30,7 @@ class LiveTranslator(Translator):
     def agent_started(self, origin: Origin, pipeline: str, is_remote: bool) -> None:
         """An agent begins. `pipeline` is the running agent that it is a step of, if any."""
         record = self._recorder
+        record.start_again(origin.agent)
         was_transferred_to = record.arrive(origin.agent, "")
         place = self._place(origin)
         self._nodes.arrive(place, origin, was_transferred_to)

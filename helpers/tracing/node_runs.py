@@ -189,9 +189,21 @@ class NodeRuns:
         for run in reversed(self._runs.values()):
             if not self._failed - self._started:
                 self._silent_nodes(run, run.place, None)
+                self._stranded_joins(run)
             for place in run.open_routes:
                 self._recorder.remark(place, "note", "no node is seen to take this route")
             run.open_routes = []
+
+    def _stranded_joins(self, run: _Run) -> None:
+        if run.graph is None or run.unfinished & run.graph.functions or self._recorder.asker:
+            return
+        finished = (
+            nodes for before, nodes in run.next_nodes.items() if before not in run.unfinished
+        )
+        for join in sorted(run.graph.joins & {node for nodes in finished for node in nodes}):
+            self._recorder.remark(run.place, "note", f"the join {join} lacks an input, and waits")
+            self._take(run, join)
+            run.unfinished.add(join)
 
     def _start(self, place: Place, parent: str, path: str, segment: str) -> None:
         node, here = _name(path), place._replace(agent=_name(parent))

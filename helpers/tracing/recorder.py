@@ -12,6 +12,7 @@ from .calls import NODE, SINGLE_TURN, TASK, Call, Delegation, Origin, Place, Sco
 from .trace import Trace
 
 _SWALLOWED = "Error running sub-agent"
+_IGNORED = "ADK did not carry it out"
 
 
 class Recorder:
@@ -115,6 +116,11 @@ class Recorder:
             scope.holder = step.receiver
         return bool(made)
 
+    def start_again(self, agent: str) -> None:
+        """An agent begins anew, so a transfer that it has announced was ignored."""
+        for each in [each for each in self._announced if each[1].sender == agent]:
+            self._refuse(each, _IGNORED)
+
     def sides(self, place: Place, how_many: int) -> list[Place]:
         """A place for each of the calls that one response makes: side by side, if several."""
         if how_many == 1:
@@ -208,13 +214,16 @@ class Recorder:
 
     def _give_up_transfers(self, scope: Scope) -> None:
         for each in [each for each in self._announced if each[0] is scope]:
-            self._announced.remove(each)
-            why = "ADK did not carry it out"
+            why = _IGNORED
             if any(outer.errors for outer in scope.outwards()):
                 why = "an error came first"
             elif self.trace.from_file:
                 why = "the file shows no sign that it was made"
-            self.amend(each[1], kind="refused", text=why, gist=why, via="transfer")
+            self._refuse(each, why)
+
+    def _refuse(self, announced: tuple[Scope, Step, bool], why: str) -> None:
+        self._announced.remove(announced)
+        self.amend(announced[1], kind="refused", text=why, gist=why, via="transfer")
 
     def _remark_on_inside(self, place: Place, delegation: Delegation, result: str | None) -> None:
         is_swallowed = delegation.via == SINGLE_TURN and (result or "").startswith(_SWALLOWED)

@@ -89,7 +89,10 @@ def _outwards(start: BaseNode) -> Iterator[tuple[BaseNode, Link | None]]:
         node, first = queue.popleft()
         yield node, first
         for link in links_from(node):
-            if id(link.receiver) not in seen:
+            # ADK offers a task its parent, but then only starts the task again.
+            is_a_task = getattr(node, "mode", None) == TASK
+            is_futile = is_a_task and link.receiver is getattr(node, "parent_agent", None)
+            if id(link.receiver) not in seen and not is_futile:
                 seen.add(id(link.receiver))
                 queue.append((link.receiver, first or link))
 

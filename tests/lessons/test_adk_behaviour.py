@@ -437,3 +437,23 @@ async def test_09_a_transfer_from_an_after_agent_callback_is_ignored():
 
     spy, _ = await run(agent("a", "A", after_agent_callback=hand_on, sub_agents=[agent("b")]))
     assert ran(spy) == ["a"]
+
+
+async def test_02_the_option_on_the_parent_keeps_every_child_from_holding_the_turn():
+    root = team("sub_agents", "1")
+    root.disallow_transfer_to_parent = True
+    assert speakers((await run(root, "U1", "U2"))[1]) == ["kid", "boss"]
+
+
+async def test_09_two_ways_for_a_later_node_to_be_sent_the_message():
+    def nothing(node_input): ...
+
+    spy, _ = await run(
+        flow(nothing, agent("a", "A"), agent("b", "B", include_contents="default")), "U1"
+    )
+    assert "U1" in spy.sent("a")[0] and "U1" in spy.sent("b")[0]
+
+
+def test_09_a_workflow_cannot_be_a_sub_agent():
+    with pytest.raises(ValueError, match="BaseAgent"):
+        agent("boss", sub_agents=[flow(agent("a"))])

@@ -6,7 +6,7 @@ from google.adk.apps import App
 from google.adk.events import Event
 from google.adk.plugins import BasePlugin
 from google.adk.tools import AgentTool, FunctionTool, ToolContext
-from google.adk.workflow import DEFAULT_ROUTE, JoinNode, Workflow
+from google.adk.workflow import DEFAULT_ROUTE, JoinNode, Workflow, node
 
 import checks
 import travel
@@ -93,6 +93,15 @@ def set_diet(vegetarian: bool, tool_context: ToolContext):
     tool_context.state["needs"] = "vegetarian" if vegetarian else ""
 
 
+def flag_diet(tool_context: ToolContext):
+    tool_context.state["meatless"] = True
+
+
+@node(rerun_on_resume=True)
+async def by_hand(ctx: Context, node_input: str):
+    return f"{await ctx.run_node(sky(), node_input)} {await ctx.run_node(views(), node_input)}"
+
+
 def find_markets(city: City):
     """Find a market. For a restaurant, use "find_restaurants" instead."""
 
@@ -158,6 +167,12 @@ def by_weather_alone(node_input: str):
     return Event(route="rain" in node_input, output=node_input)
 
 
+def joined_after_a_route():
+    wet, dry, join = dining(), views(), JoinNode(name="j")
+    edges = [("START", sky(), by_weather), (by_weather, {True: wet, False: dry})]
+    return Workflow(name="day", edges=[*edges, (wet, join), (dry, join)])
+
+
 FORECAST = {"output_key": "forecast"}
 NEEDS, CITY = "The traveller's needs: {needs?}", "The city: {city?}"
 BEFORE = "before_model_callback"
@@ -167,6 +182,7 @@ DESIGNS = {
     "one_more_specialist": (
         [
             lambda: desk(guide(), dining()),
+            lambda: desk(guide(about="Weather, but not restaurants."), dining()),
             lambda: calling(guide(), dining(about="Knows where to eat.")),
             lambda: desk(guide(get_weather, find_markets), dining(**ONCE)),
             lambda: desk(guide(), kid("food", find_restaurants, find_markets)),
@@ -256,6 +272,7 @@ DESIGNS = {
         [
             lambda: calling(dining(instruction=NEEDS), tools=[note_need]),
             lambda: calling(dining(instruction=NEEDS), tools=[set_diet]),
+            lambda: calling(dining(instruction="Vegetarian? {meatless?}"), tools=[flag_diet]),
             lambda: desk(dining(instruction=f"Vegetarian? {NEEDS}", **ONCE), tools=[note_need]),
         ],
         {
@@ -264,6 +281,9 @@ DESIGNS = {
             ),
             "written into the team": lambda: calling(dining(instruction="Vegetarian food.")),
             "does not read that key": lambda: calling(dining(), tools=[note_need]),
+            "all the same": lambda: calling(
+                dining(instruction=f"The traveller is vegetarian. {NEEDS}"), tools=[note_need]
+            ),
             "No tool writes to it": lambda: calling(dining(instruction=NEEDS)),
             "the whole history": lambda: desk(dining(**INFORMED)),
         },
@@ -379,6 +399,7 @@ DESIGNS = {
             lambda: day(sky(**FORECAST), message_again, views(), sum_up),
             lambda: day(keep_message, sky(**FORECAST), views(instruction="{city}"), sum_up),
             lambda: SequentialAgent(name="day", sub_agents=[sky(), views()]),
+            lambda: day(by_hand),
         ],
         {
             "views has it, but was not sent": lambda: day(sky(), views()),
@@ -408,6 +429,7 @@ DESIGNS = {
             "was not sent all": lambda: day(
                 sky(), by_weather_alone, routes={True: dining(), False: views()}
             ),
+            "lacks an input": joined_after_a_route,
             "the forecast was sun": lambda: day(sky(), message_again, dining()),
         },
     ),

@@ -81,6 +81,9 @@ UNSURE = [
     ("Book a room in Kyoto for 2 nights. Actually, never mind.",),
     ("Book a room in Kyoto for 2 nights if it is cheap",),
     ("Could I see the train schedule for Kyoto, please?",),
+    ("Book Kanazawa, 2 nights. Wait, let me ask my wife first.",),
+    ("Just kidding. Book a room in Kyoto for 2 nights.",),
+    ("Book a room in Kyoto for 2 nights and hold off",),
     ("Book a train to Kyoto",),
     ("A train from Kyoto",),
     ("A train from Osaka to Kyoto",),
@@ -141,3 +144,8 @@ async def test_it_never_acts_on_a_guess(messages):
         reply = turn.of_kind("reply")[-1].text
         assert calls(turn) == [], how
         assert reply.endswith("?") or STAND_IN in reply or "done nothing" in reply, how
+
+
+async def test_it_owns_up_when_it_asks_for_what_it_was_told():
+    turn = await last_turn("sub_agents", [TRAIN, "Show me the full timetable"])
+    assert f'{STAND_IN} cannot tell whether "full" means another city' in turn.steps[-1].text

@@ -105,3 +105,16 @@ async def test_a_wrong_target_sends_nothing(to, words):
     with pytest.raises((ValueError, TypeError), match=words):
         await chat.say("hi", to=to)
     assert chat.trace.steps == []
+
+
+async def test_a_task_is_not_steered_to_its_parent_which_adk_would_not_run():
+    chat = Conversation(office("task"))
+    await chat.say("Kyoto", to="book_room")
+    await chat.say("A train to Kyoto", to="find_trains")
+    assert "b has no way there" in chat.trace.steps[-1].text and not chat.trace.of_kind("refused")
+
+
+async def test_an_agent_that_is_sent_no_message_says_something():
+    kid = vague("a", book_room, mode="task", include_contents="none")
+    await (chat := Conversation(LlmAgent(name="top", sub_agents=[kid]))).say("hi", to="a")
+    assert chat.trace.speaker and not chat.trace.of_kind("error")

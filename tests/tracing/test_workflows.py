@@ -233,3 +233,11 @@ async def test_a_workflow_as_a_tool_is_private(run):
         "result flow>boss inner",
         "reply boss>user done",
     ]
+
+
+async def test_a_join_that_waits_for_a_route_not_taken():
+    choose, join = function("choose", Event(route="a")), JoinNode(name="j")
+    a, b = agent("a", "A"), agent("b", "B")
+    root = flow(("START", choose), (choose, {"a": a, "b": b}), (a, join), (b, join))
+    await (chat := Conversation(root)).say("hi")
+    assert story(chat.trace)[-1] == "note flow the join j lacks an input, and waits"

@@ -8,6 +8,7 @@ from .words import (
     COURTESY,
     NUMBERS,
     TIMES,
+    clauses,
     is_number,
     is_unspaced,
     negation_in,
@@ -44,9 +45,21 @@ def objection(tool: Option, clause: str, message: str, args: Iterable[object], j
     else:
         rest = (token for token in tokens(clause) if token.casefold() not in placed)
         unknown += [token for token in rest if _is_loose(token, tool, values)]
+        unknown += _afterthoughts(tool, clause, message)
     named = map(str, tool.named_in(clause) if values else ())
     unused = [value for value in named if not words(value) & words(" ".join(values))]
     return next(iter(unknown + unused), "")
+
+
+def _afterthoughts(tool: Option, clause: str, message: str) -> list[str]:
+    """Unknown words in the rest of a message, other than in a further request after "and"."""
+    unknown = []
+    for sentence in re.split(r"(?<=[.?!;])\s+", message):
+        for other in clauses(sentence):
+            has_an_object = _DETERMINERS & set(tokens(other.casefold())) or re.search(r"\d", other)
+            if other not in clause and not (clause in sentence and has_an_object):
+                unknown += tool.unknown_in(other)
+    return unknown
 
 
 def _is_loose(token: str, tool: Option, values: set[str]) -> bool:

@@ -7,6 +7,7 @@ from typing import Any
 
 from google.adk.models import BaseLlm, LlmRequest, LlmResponse
 
+from ...steps import STAND_IN
 from ...tracing import team
 from ...tracing.as_text import value_text
 from ...tracing.steering import Steering, current_steering
@@ -137,8 +138,12 @@ def _ask(reading: Reading, wish: Wish, name: str) -> str:
     tool, request = wish.option, reading.now.request
     japanese = is_japanese(request)
     asking = sentences.question(tool, name, japanese)
+    strange = tool.unknown_in(wish.clause)
+    was_named = any(tool.named_in(turn.request) for turn in reading.turns[:-1])
     if reading.turns[-2].reply.endswith(asking) and not tool.named_in(request):
         asking = sentences.unread(japanese) + asking
+    elif strange and was_named and "enum" in tool.fields[name] and not japanese:
+        asking = sentences.unsure_of(strange[0], name) + asking
     # After steering, only this tells the next request which tool the answer is for.
     is_unnamed = not words(wish.clause) & tool.vocabulary and len(reading.tools) > 1
     return f"{tool.name}: {asking}" if is_unnamed else asking
@@ -187,7 +192,7 @@ def _dead_end(reading: Reading) -> str:
     if _GREETING.fullmatch(request) or not options:
         return offer
     if words(request) & words(reading.description):
-        return f"{offer} {sentences.no_match(reading.agent, options, japanese)}"
+        return f"{offer} (The {STAND_IN} needs a word such as: {sentences.keywords(options)}.)"
     return sentences.no_match(reading.agent, options, japanese)
 
 

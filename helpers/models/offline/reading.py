@@ -65,6 +65,8 @@ class Reading:
         self.turns = [Turn("")]
         for content in request.contents:
             self._read(content)
+        if len(self.turns) == 1:  # It was sent no message at all.
+            self.turns.append(Turn(""))
         self.now = self.turns[-1]
 
     def _read(self, content: types.Content) -> None:

@@ -94,8 +94,13 @@ def confirmation(tool: Option, args: dict[str, Any], word: str, remark: str, jap
         return f"{STAND_IN} には確信がありません。実行しますか: {call}?"
     doubt = "is not sure what you want."
     if word:
-        doubt = f'cannot tell what "{word}" changes. You can ask again without it.'
+        doubt = f'cannot tell what "{word}" changes. If nothing, ask again without it.'
     return " ".join(filter(None, [f"The {STAND_IN} {doubt}", remark, f"Shall I call {call}?"]))
+
+
+def unsure_of(word: str, name: str) -> str:
+    """What goes before a question that an earlier message seems to have answered."""
+    return f'The {STAND_IN} cannot tell whether "{word}" means another {_spaced(name)}. '
 
 
 def denial(word: str, japanese: bool) -> str:
@@ -143,10 +148,14 @@ def offer(options: list[Option], description: str, japanese: bool) -> str:
     return f"I have no tool for that. My job: {description or 'none was given.'}"
 
 
+def keywords(options: list[Option]) -> str:
+    return ", ".join(dict.fromkeys(word for each in options for word in _keywords(each)))
+
+
 def no_match(agent: str, options: list[Option], japanese: bool) -> str:
     """Owns up to the limit, and says which words would work."""
-    keywords = ", ".join(dict.fromkeys(word for each in options for word in _keywords(each)))
+    useful = keywords(options)
     if japanese:
-        return f"一致する単語がありません（{STAND_IN} の限界です）。使える単語: {keywords}"
+        return f"一致する単語がありません（{STAND_IN} の限界です）。使える単語: {useful}"
     limit = f"The {STAND_IN} can only match words, and none matched what {agent} has."
-    return f"{limit} These would: {keywords}." if keywords else limit
+    return f"{limit} These would: {useful}." if useful else limit
