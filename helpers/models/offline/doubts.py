@@ -46,7 +46,11 @@ def objection(tool: Option, clause: str, message: str, args: Iterable[object], j
         rest = (token for token in tokens(clause) if token.casefold() not in placed)
         unknown += [token for token in rest if _is_loose(token, tool, values)]
         unknown += _afterthoughts(tool, clause, message)
-    named = map(str, tool.named_in(clause) if values else ())
+    # What users say of themselves bears on the request: "I am in Oslo, and need a boat to Bergen".
+    about_them = [other for other in clauses(message) if re.match(r"(i|we)\b", other, re.I)]
+    is_needed = re.compile(r"\b(need|want|like)\b", re.I).search
+    context = " ".join([clause, *(other for other in about_them if not is_needed(other))])
+    named = map(str, tool.named_in(context) if values else ())
     unused = [value for value in named if not words(value) & words(" ".join(values))]
     return next(iter(unknown + unused), "")
 
@@ -84,7 +88,8 @@ def _weighty(tool: Option, clause: str, unknown: list[str]) -> list[str]:
     weighty = []
     for index, (before, token) in enumerate(zip(["", *plain], found, strict=False)):
         is_name = (index and token[0].isupper()) or is_unspaced(token)
-        is_adjective = index == subject - 1 and before in _DETERMINERS
+        picks_one = token in ("first", "last") or token.endswith("est")
+        is_adjective = index == subject - 1 and before in _DETERMINERS and not picks_one
         # Straight after the subject, a word is the true subject, as in "seed catalogue".
         is_placed = index < subject or index == subject + 1 or before in ("from", "to", "in")
         matters = is_placed or is_a_remark or token.endswith("ed")
