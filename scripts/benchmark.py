@@ -54,7 +54,7 @@ def rows(count: int) -> dict[str, Any]:
 
 
 def page(size: int) -> dict[str, Any]:
-    return {"page": ("A line of a long page.\n" * size)[:size]}
+    return {"page": "One line of a long page.\n" * (size // 25)}
 
 
 # What the tool returns in each turn, and how many turns there are.
