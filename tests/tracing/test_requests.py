@@ -11,7 +11,7 @@ from teams import agent, ask, attach
 
 RESULTS = {
     "rows": lambda: {"rows": [{"id": number} for number in range(999)]},
-    "text": lambda: {"page": "a\n" * 30_000},
+    "text": lambda: {"n": 1, "body": {"page": 'a\n"天' * 30_000, "empty": {}}},
     "list": lambda: list(range(999)),
 }
 
