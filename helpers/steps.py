@@ -19,14 +19,9 @@ class Entry:
     """One part of a request's history. It links to the one before, so requests share their past."""
 
     role: Literal["user", "model", "quoted", "call", "result"]
-    body: str
+    text: str
     before: Entry | None = field(repr=False)
     chars_so_far: int = field(repr=False)
-    label: str = ""  # Kept apart, so that a long result and its step can share one string.
-
-    @property
-    def text(self) -> str:
-        return self.label + self.body
 
 
 @dataclass(frozen=True, slots=True, repr=False)

@@ -140,7 +140,7 @@ class RequestStore:
         return text if unwrapped(value) is value else _wire(unwrapped(value))
 
     def keep(self, agent: str, request: LlmRequest, measures: dict[str, Any]) -> ModelCall:
-        latest = self._latest.get(agent) or self._latest.setdefault(agent, _Latest())
+        latest = self._latest.setdefault(agent, _Latest())
         self._keep_history(latest, request.contents)
         tools, names = self._shared.tools(agent, request.config)
         instruction = self._shared.once(self._hide(instruction_text(request.config)))
@@ -152,7 +152,7 @@ class RequestStore:
         parts: list[Any] = [
             part.text
             or ((result := part.function_response) and (result.response or result.name))
-            or ((call := part.function_call) and (call.args or call.name))
+            or ((call := part.function_call) and (call.name, call.args))
             or part_text(part)
             for content in contents
             for part in content.parts or ()
@@ -167,26 +167,26 @@ class RequestStore:
             same = sum(1 for _ in takewhile(lambda pair: _are_equal(*pair), pairs))
             del latest.parts[same:], latest.entries[same:]
         for content, part in _last_parts(contents, len(parts) - same):
-            role, label, text = self._read(content, part)
+            role, text = self._read(content, part)
             text = self._shared.once(self._hide(text)) if is_rewritten else self._hide(text)
             before = latest.entries[-1] if latest.entries else None
-            chars = len(label) + len(text) + (before.chars_so_far if before else 0)
-            latest.entries.append(Entry(role, text, before, chars, label))
+            chars = len(text) + (before.chars_so_far if before else 0)
+            latest.entries.append(Entry(role, text, before, chars))
         latest.parts += _copy(tuple(parts[same:]), self._may_sample)
 
-    def _read(self, content: types.Content, part: types.Part) -> tuple[Any, str, str]:
-        """A part's role, its label and its text."""
+    def _read(self, content: types.Content, part: types.Part) -> tuple[Any, str]:
+        """A part's role and its text."""
         if call := part.function_call:
-            return "call", "", f"{call.name}({_wire(call.args or {})})"
+            return "call", f"{call.name}({_wire(call.args or {})})"
         if result := part.function_response:
             for index, (copy, text) in enumerate(self._results):
                 if _are_equal(copy, result.response):
                     del self._results[index]
-                    return "result", f"{result.name} -> ", text
-            return "result", f"{result.name} -> ", _wire(result.response)
+                    return "result", f"{result.name} -> {text}"
+            return "result", f"{result.name} -> {_wire(result.response)}"
         if is_quoted(content):
-            return "quoted", "", part_text(part)
-        return "model" if content.role == "model" else "user", "", part_text(part)
+            return "quoted", part_text(part)
+        return "model" if content.role == "model" else "user", part_text(part)
 
 
 def _name(part: types.Part) -> str | None:

@@ -7,6 +7,7 @@ from google.genai import types
 
 from helpers import Conversation
 from helpers.models.scripted import as_response
+from helpers.steps import Entry
 from teams import agent, ask, attach
 
 RESULTS = {
@@ -66,3 +67,22 @@ async def test_by_agent():
     assert boss.seconds == calls[0].seconds + calls[2].seconds > 0
     assert "kid | 1 |" in repr(costs) and "output tokens" in costs._repr_html_()
     assert "second" not in chat.trace.to_mermaid()
+
+
+async def test_parallel_calls_that_differ_only_in_a_tools_name_are_told_apart():
+    def one(q: str):
+        return "same"
+
+    def two(q: str):
+        return "same"
+
+    script = ("one", {"q": "a"}), ("two", {"q": "a"}), "1", "2"
+    kid = agent("kid", *script, tools=[one, two], mode="single_turn")
+    chat = Conversation(agent("boss", [ask("kid"), ask("kid")], "ok", sub_agents=[kid]))
+    await chat.say("hi")
+    sent = [call.history for call in chat.trace.model_calls if call.agent == "kid"]
+    assert sorted(history[1].text[:3] for history in sent if history[1:]) == ["one", "two"]
+
+
+def test_an_entry_is_built_as_in_version_1():
+    assert Entry(role="user", text="hi", before=None, chars_so_far=2).text == "hi"
