@@ -2,7 +2,8 @@
 
 python run.py [FOLDER] [Jupyter options]    open the lessons
 python run.py test [pytest options]         run every test
-python run.py check | draw | handouts ...   the other adk-lessons commands
+python run.py check | draw | handouts ...   other adk-lessons commands
+python run.py map | trace AGENT_DIR ...     draw a project of your own
 python run.py install                       set up, and stop
 """
 
@@ -78,9 +79,10 @@ def main(args: "list[str]") -> int:
         return 0
     if command == "test":
         return call([str(PYTHON), "-m", "pytest"] + args[1:], ROOT)
-    if not args or command not in ("start", "check", "draw", "handouts"):
+    if not args or command not in ("start", "check", "draw", "handouts", "map", "trace"):
         args = ["start"] + args
-    return call([str(PYTHON), "-m", "helpers.cli"] + args)
+    # -P keeps the files in the current folder from standing in for installed packages.
+    return call([str(PYTHON), "-P", "-m", "adk_lessons.cli"] + args)
 
 
 if __name__ == "__main__":

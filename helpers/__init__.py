@@ -9,11 +9,14 @@ models/       the offline stand-in, scripted models and real clients
 exercises.py  runs an exercise's check, and words its verdict
 course/       a learner's copy of the lessons, handouts and the readiness check
 cli.py        the adk-lessons command
+two_names.py  lets a project import all this as adk_lessons
 """
 
 import sys
 from importlib import import_module
 from typing import TYPE_CHECKING
+
+from .two_names import share
 
 # Importing ADK takes seconds, so each name loads on first use and the command line stays quick.
 _HOMES = {
@@ -63,14 +66,18 @@ if TYPE_CHECKING:
     from .widgets.view_slider import slider as slider
 else:  # Hidden from type checkers, which would otherwise accept any name.
     __all__ = list(_HOMES)
+    share(__name__)
     sys.modules.update({f"{__name__}.{home}": sys.modules[__name__] for home in _FORMER_HOMES})
 
     def __getattr__(name: str) -> object:
+        from .errors import naming_the_adk_version
+
         if name in _FORMER_HOMES:
             return sys.modules[__name__]
         if name not in _HOMES:
-            raise AttributeError(f"module 'helpers' has no attribute {name!r}")
-        return getattr(import_module(f".{_HOMES[name]}", __name__), name)
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        with naming_the_adk_version():
+            return getattr(import_module(f".{_HOMES[name]}", __name__), name)
 
     def __dir__() -> list[str]:
         return __all__

@@ -5,8 +5,9 @@ import difflib
 import inspect
 import re
 import traceback
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -14,6 +15,7 @@ from .masking import Secrets
 
 E = TypeVar("E", bound=BaseException)
 _NOT_THE_USERS = [Path(__file__).parent, Path(asyncio.__file__).parent]
+OLDEST_ADK = "2.17.1"
 
 
 class ModelError(RuntimeError):
@@ -101,3 +103,21 @@ def briefly(error: E, advice: str = "") -> E:
             error.add_note(advice)
         error._render_traceback_ = lambda: [Secrets().hide(line) for line in lines]  # type: ignore[attr-defined]
     return error
+
+
+@contextmanager
+def naming_the_adk_version() -> Iterator[None]:
+    """Explains an import that fails because the project's ADK is too old."""
+    try:
+        yield
+    except ImportError:
+        from packaging.version import Version
+
+        if Version(found := version("google-adk")) >= Version(OLDEST_ADK):
+            raise
+        message = (
+            f"The tracer needs google-adk {OLDEST_ADK} or newer, and this environment has {found}. "
+            f'Upgrade it (pip install "google-adk>={OLDEST_ADK},<3"), or save a session here and '
+            "draw it in another environment, with adk-lessons draw."
+        )
+        raise briefly(ImportError(message)) from None

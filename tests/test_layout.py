@@ -18,7 +18,7 @@ LAYERS = [
     {"tracing"},
     {"diagrams"},
     {"steps", "errors"},
-    {"masking"},
+    {"masking", "two_names"},
 ]
 LEVEL = {part: level for level, parts in enumerate(LAYERS) for part in parts}
 MODULES = sorted(set((ROOT / "helpers").rglob("*.py")) - set(ROOT.glob("helpers/**/__init__.py")))

@@ -51,7 +51,7 @@ def test_from_a_folder_of_wheels_with_no_index(programs, tmp_path):
     wheels = tmp_path / "wheels"
     run(sys.executable, "-m", "pip", "wheel", "-r", "requirements.txt", "-w", wheels, cwd=ROOT)
     with zipfile.ZipFile(next(wheels.glob("adk_delegation_lessons-*.whl"))) as wheel:
-        assert all(name.startswith(("helpers/", "adk_delegation")) for name in wheel.namelist())
+        assert all(name.startswith(("helpers/", "adk_")) for name in wheel.namelist())
     offline = ["--isolated", "--no-index", "--find-links", wheels, "adk-delegation-lessons"]
     run(programs / "python", "-m", "pip", "install", *offline, cwd=tmp_path)
     assert_the_course_works(programs, tmp_path)
