@@ -1,13 +1,14 @@
 """Trace Google ADK agents and draw who said what to whom.
 
 tracing/      what happened: ADK's events and callbacks become a Trace
-diagrams/     pictures of it: sequence diagrams, charts and requests
+diagrams/     pictures of it: sequence diagrams, team maps, charts and requests
 steps.py      the plain data between those two
 
 widgets/      predictions, the slider, the playground and the step-through view
 models/       the offline stand-in, scripted models and real clients
 exercises.py  runs an exercise's check, and words its verdict
 course/       a learner's copy of the lessons, handouts and the readiness check
+projects.py   loads and runs a user's own agent folder
 cli.py        the adk-lessons command
 two_names.py  lets a project import all this as adk_lessons
 """
@@ -24,6 +25,8 @@ _HOMES = {
     "Diagram": "diagrams.render",
     "ModelCall": "steps",
     "OfflineModel": "models.offline.model",
+    "OfflinePlugin": "models.offline.plugin",
+    "SaveTraces": "tracing.saving",
     "ScriptedModel": "models.scripted",
     "Step": "steps",
     "Trace": "tracing.trace",
@@ -38,6 +41,7 @@ _HOMES = {
     "slider": "widgets.view_slider",
     "step_through": "widgets.stepper",
     "table": "diagrams.charts",
+    "team_map": "tracing.team_map",
 }
 # Where version 1.0 defined public names. They can still be imported from there.
 _FORMER_HOMES = (
@@ -53,12 +57,15 @@ if TYPE_CHECKING:
     from .diagrams.render import Diagram as Diagram
     from .exercises import expect as expect
     from .models.offline.model import OfflineModel as OfflineModel
+    from .models.offline.plugin import OfflinePlugin as OfflinePlugin
     from .models.scripted import ScriptedModel as ScriptedModel
     from .steps import ModelCall as ModelCall
     from .steps import Step as Step
     from .tracing.conversation import Conversation as Conversation
     from .tracing.plugin import TracePlugin as TracePlugin
     from .tracing.saved import load_session as load_session
+    from .tracing.saving import SaveTraces as SaveTraces
+    from .tracing.team_map import team_map as team_map
     from .tracing.trace import Trace as Trace
     from .widgets.chat_box import playground as playground
     from .widgets.prediction import predict as predict

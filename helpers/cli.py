@@ -5,9 +5,13 @@ import io
 import os
 import re
 import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 
 from .course import copies, handouts, readiness, saving
+from .course.commands import put_commands_on_path
+from .diagrams.export import check_suffix, save_diagram
+from .errors import ModelError, naming_the_adk_version
 from .steps import counted
 from .tracing.saved import load_session
 
@@ -38,7 +42,6 @@ def _parser() -> argparse.ArgumentParser:
     commands.add_parser("check", help="say whether this machine is ready")
     draw = commands.add_parser("draw", help="draw a saved ADK session")
     draw.add_argument("file", type=Path, metavar="FILE", help="or - for standard input")
-    draw.add_argument("-o", "--output", type=Path, metavar="OUT", help="a .svg, .mmd or .md file")
     draw.add_argument(
         "--session", "--session-id", metavar="ID", help="or USER/ID; default: the newest"
     )
@@ -52,6 +55,24 @@ def _parser() -> argparse.ArgumentParser:
     draw.add_argument(
         "--no-text", action="store_true", help="draw none of the conversation's words"
     )
+    chart = commands.add_parser("map", help="draw who can hand work to whom in an agent folder")
+    trace = commands.add_parser(
+        "trace",
+        help="send messages to an agent folder, and draw the run",
+        epilog="The offline stand-in plays every model. Tools and remote agents run for real.",
+    )
+    for each in (chart, trace):
+        each.add_argument("agent", type=Path, metavar="AGENT_DIR", help="as for adk run")
+    for each in (draw, chart, trace):
+        each.add_argument(
+            "-o", "--output", type=Path, metavar="OUT", help="a .svg, .mmd or .md file"
+        )
+    trace.add_argument("messages", nargs="+", metavar="MESSAGE", help="one turn each, in quotes")
+    trace.add_argument(
+        "--to", action="append", default=[], metavar="NAME", help="steer to an agent or a tool"
+    )
+    trace.add_argument("--state", type=Path, metavar="FILE", help="the starting state, as JSON")
+    trace.add_argument("--real", action="store_true", help="call the models that the agents name")
     export = commands.add_parser("handouts", help="export the lessons as HTML")
     export.add_argument("folder", nargs="?", default="handouts", type=Path, metavar="FOLDER")
     return parser
@@ -97,6 +118,10 @@ def _start(folder: Path, copy_only: bool, jupyter_options: list[str]) -> None:
         first = copies.lessons()[0].name
         ours = [f"--ServerApp.root_dir={folder}", f"--LabApp.default_url=/lab/tree/{first}"]
         ours.append(f"--ContentsManager.pre_save_hook={saving.__name__}.before_save")
+        put_commands_on_path()
+        if os.name != "nt":  # Jupyter may start a login shell, and that resets PATH.
+            shell = {"shell_command": [os.environ.get("SHELL") or "sh"]}
+            ours.append(f"--ServerApp.terminado_settings={shell!r}")
         given = {option.partition("=")[0] for option in jupyter_options}
         defaults = [each for each in ours + _OFFLINE_LAB if each.partition("=")[0] not in given]
         LabApp.launch_instance(defaults + jupyter_options)
@@ -106,15 +131,44 @@ def _draw(args: argparse.Namespace) -> None:
     trace = load_session(args.file, args.agent_tool, args.session)
     trace = trace.turns(*args.turns) if args.turns else trace
     hide, text = [kind for given in args.hide for kind in given.split(",")], not args.no_text
-    if args.output is None:
-        print(trace.to_mermaid(hide=hide, text=text), end="", flush=True)
-    elif args.output.exists() and args.file.exists() and args.output.samefile(args.file):
+    if (
+        args.output
+        and args.output.exists()
+        and args.file.exists()
+        and args.output.samefile(args.file)
+    ):
         raise ValueError(f"{args.output} is the session itself. Choose another name for -o.")
+    _put(trace.to_mermaid(hide=hide, text=text), args.output, trace.notes)
+
+
+def _put(mermaid: str, output: Path | None, remarks: list[str]) -> None:
+    if output is None:
+        print(mermaid, end="", flush=True)
     else:
-        trace.save(args.output, hide, text)
-        print(f"Wrote {args.output}", file=sys.stderr)
-    for note in trace.notes:
-        print(note, file=sys.stderr)
+        save_diagram(mermaid, output)
+        print(f"Wrote {output}", file=sys.stderr)
+    for remark in remarks:
+        print(remark, file=sys.stderr)
+
+
+def _project(args: argparse.Namespace) -> int:
+    with naming_the_adk_version():
+        from . import projects
+        from .tracing.team_map import team_map
+    if args.output:
+        check_suffix(args.output)  # Before a run, which may cost money.
+    if args.command == "map":
+        with redirect_stdout(sys.stderr):  # What the project prints is no part of the diagram.
+            found = team_map(projects.load(args.agent))
+        _put(found.to_mermaid(), args.output, [f"Warning: {each}" for each in found.warnings])
+        return 0
+    if args.to and args.real:
+        raise ValueError("--to steers only the offline stand-in. Leave out --to or --real.")
+    state = projects.read_state(args.state) if args.state else {}
+    with redirect_stdout(sys.stderr):
+        trace, failure = projects.traced(args.agent, args.messages, args.to, state, not args.real)
+    _put(trace.to_mermaid(), args.output, [*trace.notes, *filter(None, [failure])])
+    return 1 if failure else 0
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -126,14 +180,17 @@ def main(argv: list[str] | None = None) -> int:
     try:
         if args.command == "check":
             return 0 if readiness.check() else 1
+        if args.command in ("map", "trace"):
+            return _project(args)
         if args.command == "start":
             _start(args.folder, args.copy_only, jupyter_options)
         elif args.command == "draw":
-            _draw(args)
+            with naming_the_adk_version():
+                _draw(args)
         else:
             written = handouts.write_handouts(args.folder)
             print(f"Wrote {counted(len(written), 'handout')} to {args.folder}")
-    except ValueError as error:
+    except (ValueError, ModelError, ImportError) as error:
         print(error, file=sys.stderr)
         return 1
     except BrokenPipeError:  # Whoever was reading, such as `head`, has had enough.

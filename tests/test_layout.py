@@ -13,7 +13,7 @@ from teams import ROOT
 # A part may import itself and those in later rows.
 LAYERS = [
     {"cli"},
-    {"course"},
+    {"course", "projects"},
     {"widgets", "exercises", "models"},
     {"tracing"},
     {"diagrams"},
@@ -42,7 +42,8 @@ def test_imports_run_one_way():
         if name.startswith("helpers.")
     }
     upwards = {(a, b) for a, b in pairs if a != b and LEVEL[a] >= LEVEL[b]}
-    assert upwards == {("steps", "diagrams")}  # Only when a ModelCall shows itself.
+    # Only when a ModelCall shows itself, and for Conversation(offline=True).
+    assert upwards == {("steps", "diagrams"), ("tracing", "models")}
 
 
 DRAWING = [f"helpers.diagrams.{path.stem}" for path in MODULES if path.parent.name == "diagrams"]

@@ -3,11 +3,13 @@
 from pathlib import Path
 
 from ..models.choose import use_chosen_model
+from .commands import put_commands_on_path
 from .copies import outdated_modules
 
 
 def setup() -> None:
     """Makes the chosen model the default of every LlmAgent, and says which it is."""
+    put_commands_on_path()
     use_chosen_model()
     for name in outdated_modules(Path.cwd()):
         print(

@@ -28,11 +28,15 @@ def write_whole(path: Path, content: bytes) -> None:
         raise briefly(OSError(error.errno, error.strerror, str(path))) from None
 
 
+def check_suffix(path: Path) -> str:
+    if (suffix := path.suffix.lower()) not in (".svg", ".mmd", ".md"):
+        raise briefly(ValueError(f"Cannot save {path}: end the name with .svg, .mmd or .md."))
+    return suffix
+
+
 def save_diagram(mermaid: str, path: Path) -> None:
     """Writes Mermaid text in the format that the file's name ends in."""
-    suffix = path.suffix.lower()
-    if suffix not in (".svg", ".mmd", ".md"):
-        raise briefly(ValueError(f"Cannot save {path}: end the name with .svg, .mmd or .md."))
+    suffix = check_suffix(path)
     text = to_svg(mermaid) if suffix == ".svg" else mermaid
     if text is None:
         raise briefly(

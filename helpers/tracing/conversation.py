@@ -19,9 +19,11 @@ from google.genai import types
 from ..diagrams.live import ticking
 from ..errors import briefly, unwrap_plugin_error
 from .as_text import as_json
+from .built_ins import built_ins_allowed, has_built_ins_on_the_stand_in
 from .function_calls import CONFIRMATION
 from .plugin import TracePlugin
 from .steering import Steering, steered
+from .team import root_of
 from .trace import Trace
 
 MAX_MODEL_CALLS = 25  # In one turn.
@@ -46,7 +48,10 @@ class _Budget(BasePlugin):
 
 
 class Conversation:
-    """A chat with an agent, a Workflow or an App. In a notebook, each turn draws itself."""
+    """A chat with an agent, a Workflow or an App. In a notebook, each turn draws itself.
+
+    With `offline`, the stand-in plays every agent's model. Tools and remote agents run for real.
+    """
 
     def __init__(
         self,
@@ -54,13 +59,9 @@ class Conversation:
         *,
         run_config: RunConfig | None = None,
         state: Mapping[str, Any] | None = None,
+        offline: bool = False,
     ) -> None:
-        if not isinstance(root_agent, BaseNode | App):
-            hint = " Did you forget to call it, with ()?" if callable(root_agent) else ""
-            hint = " Does your function return the agent?" if root_agent is None else hint
-            got = type(root_agent).__name__
-            message = f"Conversation needs an agent, a Workflow or an App, not a {got}.{hint}"
-            raise briefly(TypeError(message))
+        self._root = root_of(root_agent, "Conversation")
         if not isinstance(state or {}, Mapping):
             raise briefly(TypeError('state must be a dict, such as state={"tier": "gold"}.'))
         config = run_config or RunConfig()
@@ -69,14 +70,19 @@ class Conversation:
         self.plugin = TracePlugin("conversation_trace")
         self._config, self._budget = config, _Budget(config.max_llm_calls)
         app = root_agent if isinstance(root_agent, App) else App(name="chat", root_agent=root_agent)
-        assert app.root_agent is not None
-        self.app, self._root = app, app.root_agent
+        self.app = app
         self.plugin.meet(self._root)
         plugins = [self.plugin, *app.plugins, self._budget]
-        self._runner = InMemoryRunner(app=app.model_copy(update={"plugins": plugins}))
+        app = app.model_copy(update={"plugins": plugins})
+        if offline:
+            from ..models.offline.plugin import OfflinePlugin  # That is built on this package.
+
+            app = OfflinePlugin().added_to(app)
+        self._runner = InMemoryRunner(app=app)
         self._session = Session(id="", app_name=app.name, user_id="user")
         self._session.state.update(state or {})
         self._stored_state: dict[str, str] = {}
+        self._has_built_ins = has_built_ins_on_the_stand_in(self._root)
         self._one_at_a_time = asyncio.Lock()
 
     @property
@@ -112,7 +118,8 @@ class Conversation:
             message = types.Content(role="user", parts=[types.Part(text=message)])
         steering = None if to is None else Steering(self._root, to)
         async with self._one_at_a_time:
-            with steered(steering), self.plugin.live() if draw else ticking():
+            watching = self.plugin.live() if draw else ticking()
+            with steered(steering), built_ins_allowed(self._has_built_ins), watching:
                 await self._run(message)
 
     async def confirm(self, approved: bool = True, *, draw: bool = True) -> None:

@@ -119,7 +119,7 @@ class RequestStore:
     """Keeps one session's requests. What an agent was sent before is not serialised again."""
 
     def __init__(self, shared: Shared) -> None:
-        self._shared, self._hide = shared, shared.hide
+        self.shared, self._hide = shared, shared.hide
         self._latest: dict[str, _Latest] = {}
         self._results: list[tuple[Any, str]] = []  # Serialised for a step, and not yet sent.
         self._may_sample = True
@@ -142,8 +142,8 @@ class RequestStore:
     def keep(self, agent: str, request: LlmRequest, measures: dict[str, Any]) -> ModelCall:
         latest = self._latest.setdefault(agent, _Latest())
         self._keep_history(latest, request.contents)
-        tools, names = self._shared.tools(agent, request.config)
-        instruction = self._shared.once(self._hide(instruction_text(request.config)))
+        tools, names = self.shared.tools(agent, request.config)
+        instruction = self.shared.once(self._hide(instruction_text(request.config)))
         newest = latest.entries[-1] if latest.entries else None
         return ModelCall(agent, instruction, tools, newest, tool_names=names, **measures)
 
@@ -168,7 +168,7 @@ class RequestStore:
             del latest.parts[same:], latest.entries[same:]
         for content, part in _last_parts(contents, len(parts) - same):
             role, text = self._read(content, part)
-            text = self._shared.once(self._hide(text)) if is_rewritten else self._hide(text)
+            text = self.shared.once(self._hide(text)) if is_rewritten else self._hide(text)
             before = latest.entries[-1] if latest.entries else None
             chars = len(text) + (before.chars_so_far if before else 0)
             latest.entries.append(Entry(role, text, before, chars))

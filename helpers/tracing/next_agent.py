@@ -9,7 +9,7 @@ from .team import is_called, lineage, transfer_targets
 from .translator import ABORTED
 
 
-def _keeps_turn(agent: BaseAgent, root: BaseAgent) -> bool:
+def keeps_turn(agent: BaseAgent, root: BaseAgent) -> bool:
     """Whether an agent may keep the conversation: only if it could pass it all the way up."""
     above = lineage(agent, root)
     return all(isinstance(a, LlmAgent) and not a.disallow_transfer_to_parent for a in above)
@@ -36,11 +36,11 @@ def _last_holder(root: BaseAgent, events: list[Event]) -> BaseAgent:
             continue
         targets = transfer_targets(agent) if actions.transfer_to_agent else []
         target = next((each for each in targets if each.name == actions.transfer_to_agent), None)
-        if target and _keeps_turn(target, root):
+        if target and keeps_turn(target, root):
             return target
         if agent is root:
             return root
-        if _keeps_turn(agent, root):
+        if keeps_turn(agent, root):
             # What a called child says leaves the conversation with its outermost caller.
             called = [a for a in lineage(agent, root)[:-1] if is_called(a)]
             return (called[-1].parent_agent or root) if called else agent

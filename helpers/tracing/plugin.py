@@ -34,10 +34,10 @@ P = ParamSpec("P")
 Hook = Callable[Concatenate["TracePlugin", P], Coroutine[Any, Any, None]]
 # These can answer or edit, and ADK does not say when they have.
 _GUARDS = ("before_tool_callback", "before_model_callback", "after_model_callback")
-_OBSERVERS = ("LoggingPlugin", "DebugLoggingPlugin", "_Budget")
+_OBSERVERS = ("LoggingPlugin", "DebugLoggingPlugin", "_Budget", "OfflinePlugin")
 
 
-def _key(session: Session) -> tuple[str, str, str]:
+def key_of(session: Session) -> tuple[str, str, str]:
     return session.app_name, session.user_id, session.id
 
 
@@ -128,17 +128,22 @@ class TracePlugin(BasePlugin):
                 advice = "The run was interrupted. The steps so far are kept."
                 raise briefly(error, advice) from None
 
+    def note(self, context: Context, text: str) -> None:
+        """Puts a remark on top of the diagram of the session that a callback is for."""
+        if (run := self._runs.get(key_of(context.session))) and run.trace is not None:
+            run.trace.note(text)
+
     def stopped(self, session: Session, error: BaseException) -> None:
         """Ends a run that failed. The caller must report an interrupt, which fires no callback."""
-        if (run := self._runs.get(_key(session))) and run.session:
+        if (run := self._runs.get(key_of(session))) and run.session:
             run.translator.run_failed(run.name, error)
             self._finish(run, run.session)
 
     @_watching
     async def before_run_callback(self, *, invocation_context: InvocationContext) -> None:
         session, plugins = invocation_context.session, invocation_context.plugin_manager.plugins
-        run = self._runs.get(_key(session)) or self._nested_run(invocation_context)
-        run = self._runs[_key(session)] = run or self._new_session(session)
+        run = self._runs.get(key_of(session)) or self._nested_run(invocation_context)
+        run = self._runs[key_of(session)] = run or self._new_session(session)
         if self._compacting and self._compacting[0] is run:
             self._compacting = None
         run.begin(session, invocation_context.invocation_id, invocation_context.agent)
@@ -159,14 +164,14 @@ class TracePlugin(BasePlugin):
     async def on_event_callback(
         self, *, invocation_context: InvocationContext, event: Event
     ) -> None:
-        if (run := self._runs.get(_key(invocation_context.session))) and not event.partial:
+        if (run := self._runs.get(key_of(invocation_context.session))) and not event.partial:
             run.event(event)
             if event.error_code == ABORTED:
                 self._finish(run, invocation_context.session)
 
     @_watching
     async def after_run_callback(self, *, invocation_context: InvocationContext) -> None:
-        run = self._runs.get(_key(invocation_context.session))
+        run = self._runs.get(key_of(invocation_context.session))
         # A run that its reader abandoned ends whenever Python collects it.
         if run and run.invocation_id == invocation_context.invocation_id:
             self._finish(run, invocation_context.session)
@@ -181,7 +186,7 @@ class TracePlugin(BasePlugin):
 
     @_watching
     async def before_agent_callback(self, *, agent: BaseAgent, callback_context: Context) -> None:
-        if not (run := self._runs.get(_key(callback_context.session))):
+        if not (run := self._runs.get(key_of(callback_context.session))):
             return
         run.agent_started(agent, callback_context)
         self._guarded[agent.name] = {hook for hook in _GUARDS if getattr(agent, hook, None)}
@@ -193,21 +198,21 @@ class TracePlugin(BasePlugin):
 
     @_watching
     async def after_agent_callback(self, *, agent: BaseAgent, callback_context: Context) -> None:
-        if run := self._runs.get(_key(callback_context.session)):
+        if run := self._runs.get(key_of(callback_context.session)):
             run.agent_callbacks_run(callback_context)
 
     @_watching
     async def on_agent_error_callback(
         self, *, agent: BaseAgent, callback_context: Context, error: Exception
     ) -> None:
-        if run := self._runs.get(_key(callback_context.session)):
+        if run := self._runs.get(key_of(callback_context.session)):
             run.translator.agent_failed(origin_in(callback_context), error)
 
     @_watching
     async def before_model_callback(
         self, *, callback_context: Context, llm_request: LlmRequest
     ) -> None:
-        if run := self._runs.get(_key(callback_context.session)):
+        if run := self._runs.get(key_of(callback_context.session)):
             if self._is_guarded(callback_context, "before_model_callback"):
                 run.store.expect_edits()
             run.model_asked(callback_context, llm_request)
@@ -216,7 +221,7 @@ class TracePlugin(BasePlugin):
     async def after_model_callback(
         self, *, callback_context: Context, llm_response: LlmResponse
     ) -> None:
-        if run := self._runs.get(_key(callback_context.session)):
+        if run := self._runs.get(key_of(callback_context.session)):
             is_guarded = self._is_guarded(callback_context, "after_model_callback")
             run.model_answered(callback_context, llm_response, is_guarded)
 
@@ -224,7 +229,7 @@ class TracePlugin(BasePlugin):
     async def on_model_error_callback(
         self, *, callback_context: Context, llm_request: LlmRequest, error: Exception
     ) -> None:
-        if run := self._runs.get(_key(callback_context.session)):
+        if run := self._runs.get(key_of(callback_context.session)):
             run.model_answered(callback_context, None, True)
             run.translator.model_failed(origin_in(callback_context), error)
 
@@ -233,7 +238,7 @@ class TracePlugin(BasePlugin):
         self, *, tool: BaseTool, tool_args: dict[str, Any], tool_context: Context
     ) -> None:
         call, origin = None, origin_in(tool_context)
-        if run := self._runs.get(_key(tool_context.session)):
+        if run := self._runs.get(key_of(tool_context.session)):
             is_guarded = self._is_guarded(tool_context, "before_tool_callback")
             call_id = tool_context.function_call_id
             call = run.translator.tool_started(origin, tool.name, call_id, is_guarded)
@@ -243,17 +248,22 @@ class TracePlugin(BasePlugin):
     async def on_tool_error_callback(
         self, *, tool: BaseTool, tool_args: dict[str, Any], tool_context: Context, error: Exception
     ) -> None:
-        if run := self._runs.get(_key(tool_context.session)):
+        if run := self._runs.get(key_of(tool_context.session)):
             call_id = tool_context.function_call_id
             run.translator.tool_failed(origin_in(tool_context), tool.name, call_id, error)
 
     def _is_guarded(self, context: Context, hook: str) -> bool:
         return hook in self._plugin_hooks or hook in self._guarded.get(context.agent_name, ())
 
+    def _start_afresh(self) -> None:
+        """The next session shares nothing with earlier ones, so that they can be let go."""
+        self.trace, self.traces, self._secrets = Trace(), {}, Secrets()
+        self._shared = Shared(self._secrets)
+
     def _new_session(self, session: Session) -> Run:
         trace = Trace() if self.traces else self.trace
         is_taken = session.id in self.traces
-        self.traces["/".join(_key(session)) if is_taken else session.id] = trace
+        self.traces["/".join(key_of(session)) if is_taken else session.id] = trace
         if len(self.traces) > 1:
             first = next(iter(self.traces.values()))
             for each in (first, trace):
@@ -270,9 +280,9 @@ class TracePlugin(BasePlugin):
         parts = (context.user_content and context.user_content.parts) or []
         agent, request = context.agent.name if context.agent else "", "".join(map(part_text, parts))
         inner = outer.translator.run_started_inside(call, agent, request)
-        return Run(inner, RequestStore(self._shared)) if inner else None
+        return Run(inner, RequestStore(outer.store.shared)) if inner else None
 
     def _finish(self, run: Run, session: Session) -> None:
         run.end(session)
         if run.trace is None:
-            del self._runs[_key(session)]
+            del self._runs[key_of(session)]

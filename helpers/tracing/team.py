@@ -1,17 +1,22 @@
 """Who may hand work to whom, read from the agents without running them."""
 
+import re
 from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from google.adk.agents import BaseAgent, LlmAgent
+from google.adk.apps import App
+from google.adk.models import BaseLlm
 from google.adk.tools import AgentTool, BaseTool
 from google.adk.workflow import DEFAULT_ROUTE, START, BaseNode, FunctionNode, JoinNode, Workflow
 
+from ..errors import briefly
 from .calls import AGENT_TOOL, NODE, SINGLE_TURN, TASK, Delegation
 from .node_runs import Graph
 
 TRANSFER, RUNS = "transfer", "runs"
+_SEARCHES = {"GoogleSearchTool", "VertexAiSearchTool", "EnterpriseWebSearchTool"}
 
 
 class Link(NamedTuple):
@@ -22,7 +27,18 @@ class Link(NamedTuple):
     receiver: BaseNode
 
 
-def is_called(agent: BaseAgent) -> bool:
+def root_of(given: object, user: str) -> BaseNode:
+    """The root of what `user` was given, which must be an agent, a Workflow or an App."""
+    root = given.root_agent if isinstance(given, App) else given
+    if isinstance(root, BaseNode):
+        return root
+    hint = " Did you forget to call it, with ()?" if callable(root) else ""
+    hint = " Does your function return the agent?" if root is None else hint
+    message = f"{user} needs an agent, a Workflow or an App, not a {type(root).__name__}.{hint}"
+    raise briefly(TypeError(message))
+
+
+def is_called(agent: BaseNode) -> bool:
     return getattr(agent, "mode", None) in (SINGLE_TURN, TASK)
 
 
@@ -30,6 +46,28 @@ def lineage(agent: BaseAgent, root: BaseAgent | None = None) -> list[BaseAgent]:
     """An agent and its ancestors, up to `root`."""
     parent = agent.parent_agent
     return [agent, *lineage(parent, root)] if parent and agent is not root else [agent]
+
+
+def named_model(agent: BaseAgent) -> str | BaseLlm:
+    """The model that an agent names or inherits. Empty if it is left to ADK's default."""
+    return next((a.model for a in lineage(agent) if isinstance(a, LlmAgent) and a.model), "")
+
+
+def model_of(agent: LlmAgent) -> str | BaseLlm:
+    """Its model, without making a client for one that it names: that may need an extra."""
+    return named_model(agent) or agent.canonical_model
+
+
+def exclusive_search(agent: LlmAgent) -> str:
+    """The name of a built-in search beside which ADK offers no transfer, if the agent has one."""
+    for tool in agent.tools:
+        is_search = any(kind.__name__ in _SEARCHES for kind in type(tool).__mro__)
+        if is_search and not getattr(tool, "bypass_multi_tools_limit", False):
+            model = getattr(tool, "model", None) or model_of(agent)
+            version = re.search(r"(?:^|/)gemini-(\d+)", getattr(model, "model", str(model)))
+            if not (version and int(version[1]) >= 3):
+                return str(getattr(tool, "name", ""))
+    return ""
 
 
 def via_of(tool: AgentTool) -> str:
@@ -64,7 +102,9 @@ def links_from(node: BaseNode) -> Iterator[Link]:
                 yield Link(via_of(tool), tool.name, tool.agent)
             elif isinstance(inner := getattr(tool, "node", tool), BaseNode):
                 yield Link(NODE, inner.name, inner)
-        yield from (Link(TRANSFER, target.name, target) for target in transfer_targets(node))
+        targets = transfer_targets(node)
+        if any(target.parent_agent is node for target in targets) or not exclusive_search(node):
+            yield from (Link(TRANSFER, target.name, target) for target in targets)
     elif isinstance(node, BaseAgent):
         yield from (Link(RUNS, child.name, child) for child in node.sub_agents)
     elif isinstance(node, Workflow) and node.graph:

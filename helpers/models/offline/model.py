@@ -89,6 +89,8 @@ def _steered(reading: Reading, steering: Steering) -> Move | None:
     # Having worked, an agent hands on only to a child: nothing but an instruction would do more.
     if ways := children or ([] if now.results else transfers):
         return [(TRANSFER, {"agent_name": ways[0].name})]
+    for name in reading.built_in:
+        steering.reach(name)
     if now.results or steering.reached or steering.is_step_of_a_workflow(reading.agent):
         return None
     return _in_shape(reading, sentences.no_way(reading.agent, steering.waiting))
@@ -185,6 +187,8 @@ def _dead_end(reading: Reading) -> str:
     japanese = is_japanese(request)
     if _is_refusal(reading):
         return sentences.nothing_done(japanese)
+    if reading.built_in and not _GREETING.fullmatch(request):
+        return sentences.built_in(reading.built_in)
     is_an_answer = is_yes(request) or any(is_only_values(tool, request) for tool in reading.tools)
     if len(reading.turns) == 2 and is_an_answer:
         return sentences.answer_alone()

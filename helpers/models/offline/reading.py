@@ -59,6 +59,12 @@ class Reading:
         self.finish = tools.pop("finish_task", None) or tools.pop("set_model_response", None)
         self.tools = list(tools.values())
         self.options = [*self.tools, *(each for each in self.agents if each.name != self.parent)]
+        self.built_in = [  # Such as google_search, which runs inside a real model.
+            name
+            for tool in request.config.tools or ()
+            if isinstance(tool, types.Tool) and not tool.function_declarations
+            for name in tool.model_dump(exclude_none=True)
+        ]
         schema = request.config.response_schema
         self.reply_schema = _json_schema(schema) if schema else None
 

@@ -129,6 +129,10 @@ def answer_alone() -> str:
     )
 
 
+def built_in(tools: list[str]) -> str:
+    return f"The {STAND_IN} cannot use {_listed(tools)}, which only a real model has."
+
+
 def no_way(agent: str, targets: list[str]) -> str:
     return f"The {STAND_IN} was steered to {_listed(targets)}, but {agent} has no way there."
 

@@ -1,0 +1,114 @@
+"""A user's own agent folder: loading it as `adk run` does, and running messages through it."""
+
+import asyncio
+import json
+import sys
+import traceback
+from pathlib import Path
+from typing import Any
+
+from google.adk.apps import App
+from google.adk.cli.utils.agent_loader import AgentLoader
+from google.adk.workflow import BaseNode
+
+from .errors import describe
+from .models.choose import quiet_known_noise
+from .tracing.conversation import Conversation
+from .tracing.trace import Trace
+
+_ENTRIES = ("agent.py", "root_agent.yaml", "__init__.py")
+
+
+def _agent_folders(parent: Path) -> list[str]:
+    found = (
+        path
+        for depth in ("*", "*/*")
+        for entry in _ENTRIES[:2]
+        for path in parent.glob(f"{depth}/{entry}")
+    )
+    return sorted({str(path.parent) for path in found})[:5]
+
+
+def _located(given: Path) -> Path:
+    """The folder or module that ADK's loader should be given."""
+    given = given.expanduser()
+    if given.is_file() and given.name in _ENTRIES:
+        return given.resolve().parent
+    if given.is_dir() and any((given / entry).is_file() for entry in _ENTRIES):
+        return given.resolve()
+    if given.is_file() and given.suffix == ".py":
+        return given.resolve().with_suffix("")
+    near = _agent_folders(given if given.is_dir() else given.parent)
+    problem = "has no agent.py or root_agent.yaml" if given.exists() else "does not exist"
+    advice = f"Did you mean {' or '.join(near)}?" if near else "Name the folder that adk run takes."
+    raise ValueError(f"{given} {problem}. {advice}")
+
+
+def explained(error: BaseException, folder: Path) -> str:
+    """An error in a few lines, with the last line of the user's own code that led to it."""
+    while type(error).__name__ == "_AgentLoadError" and error.__cause__:
+        error = error.__cause__
+    frames = traceback.extract_tb(error.__traceback__)
+    places = [(frame.filename, frame.lineno) for frame in frames]
+    if isinstance(error, SyntaxError):
+        places.append((error.filename or "", error.lineno))
+    own = [
+        f"{file}, line {number}"
+        for file, number in places
+        if Path(file).is_relative_to(folder.parent)
+        and "site-packages" not in Path(file).parts
+        and not Path(file).is_relative_to(Path(__file__).parent)
+    ]
+    lines = [*own[-1:], *describe(error).splitlines()[:6]]
+    if isinstance(error, ModuleNotFoundError):
+        lines.append(
+            f'If {error.name} is a package, install it: "{sys.executable}" -m pip install ...'
+        )
+    return "\n".join(filter(None, lines))
+
+
+def load(given: Path) -> BaseNode | App:
+    """The root_agent, App or YAML agent in a folder. This runs the folder's code."""
+    folder = _located(given)
+    quiet_known_noise()
+    try:
+        return AgentLoader(str(folder.parent)).load_agent(folder.name)
+    except (Exception, SystemExit) as error:
+        report = explained(error, folder)
+    if "No root_agent found" in report:
+        report = "It defines no root_agent. Give that name to the agent that the user talks to."
+    elif "Invalid agent name" in report:
+        report = "ADK imports the folder, so its name may hold only letters, digits and _."
+    raise ValueError(f"Cannot load {given}.\n{report}")
+
+
+def read_state(path: Path) -> dict[str, Any]:
+    try:
+        state = json.loads(path.read_bytes())
+    except (OSError, ValueError, RecursionError) as error:
+        raise ValueError(f"Cannot read the state in {path}. {describe(error)}") from None
+    if not isinstance(state, dict):
+        raise ValueError(f'{path} must hold one JSON object, such as {{"city": "Kyoto"}}.')
+    return state
+
+
+def traced(
+    given: Path, messages: list[str], to: list[str], state: dict[str, Any], offline: bool
+) -> tuple[Trace, str]:
+    """Sends the messages as turns. Returns the trace, and what stopped it if something did."""
+
+    async def talk(chat: Conversation) -> None:
+        for message in messages:
+            await chat.say(message, to=to or None)
+
+    chat = Conversation(load(given), state=state, offline=offline)
+    try:
+        asyncio.run(talk(chat))
+    except (Exception, KeyboardInterrupt) as error:
+        if not chat.trace.steps:
+            raise ValueError(str(error)) from None
+        return (
+            chat.trace,
+            f"Turn {chat.trace.last_turn} failed.\n{explained(error, _located(given))}",
+        )
+    return chat.trace, ""
