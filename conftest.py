@@ -1,6 +1,7 @@
 """Settings that the tests and nbval's kernels share."""
 
 import os
+import socket
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,12 @@ for name in list(os.environ):
     if name.startswith(("GOOGLE_", "GEMINI_", "OPENAI_", "ADK_")):
         del os.environ[name]
 os.environ["ADK_LESSONS_MODEL"] = "offline"
+# Lesson 10's agents name Gemini. Should a request of theirs ever leave, it meets a closed port.
+_closed = socket.socket()
+_closed.bind(("127.0.0.1", 0))
+os.environ["GOOGLE_GEMINI_BASE_URL"] = f"http://127.0.0.1:{_closed.getsockname()[1]}"
+os.environ["GOOGLE_API_KEY"] = "dummy-key-for-a-closed-port"
+collect_ignore_glob = ["notebooks/my-*"]  # What the lessons write.
 
 
 def pytest_configure(config):

@@ -54,9 +54,13 @@ async def examine(examiner: Examiner, make_team: Callable[[], Any], solution: Pa
         hint = f"The model failed, so nothing was checked.\n{error}"
     except Exception as error:
         hint = _stopped_by(error, chats[-1].trace if chats else None)
-    if chats and (trace := chats[-1 if hint else 0].trace).steps:
-        if hint and len(chats) > 1:
-            hint = f"The first conversation went well, but not the one drawn here. {hint}"
+    if hint and len(chats) > 1 and chats[-1].trace.steps:
+        hint = f"The first conversation went well, but not the one drawn here. {hint}"
+    give_verdict(hint, chats[-1 if hint else 0].trace if chats else None, solution)
+
+
+def give_verdict(hint: str | None, trace: Trace | None, solution: Path) -> None:
+    if trace and trace.steps:
         show(trace)
     # Last, because Shift+Enter moves on to what follows the cell.
     verdict = callout(f"✗ Not yet. {hint}", BAD) if hint else callout("✓ Passed.", GOOD)

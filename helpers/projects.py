@@ -9,7 +9,6 @@ from typing import Any
 
 from google.adk.apps import App
 from google.adk.cli.utils.agent_loader import AgentLoader
-from google.adk.workflow import BaseNode
 
 from .errors import describe
 from .models.choose import quiet_known_noise
@@ -64,15 +63,18 @@ def explained(error: BaseException, folder: Path) -> str:
         lines.append(
             f'If {error.name} is a package, install it: "{sys.executable}" -m pip install ...'
         )
+    if "Context variable not found" in str(error):
+        lines.append("An instruction reads that key. To start with it set, pass --state FILE.")
     return "\n".join(filter(None, lines))
 
 
-def load(given: Path) -> BaseNode | App:
+def load(given: Path) -> App:
     """The root_agent, App or YAML agent in a folder. This runs the folder's code."""
     folder = _located(given)
     quiet_known_noise()
     try:
-        return AgentLoader(str(folder.parent)).load_agent(folder.name)
+        found = AgentLoader(str(folder.parent)).load_agent(folder.name)
+        return found if isinstance(found, App) else App(name=folder.name, root_agent=found)
     except (Exception, SystemExit) as error:
         report = explained(error, folder)
     if "No root_agent found" in report:

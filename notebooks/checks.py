@@ -4,21 +4,25 @@ A check steers the offline model to the tool that a message is for, so your word
 Many play a second conversation with other values, which a design must pass as well.
 """
 
+import inspect
 import re
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any
 
 from google.adk.agents import LlmAgent
 
-from helpers import Conversation, Trace
-from helpers.errors import briefly, nearest
-from helpers.exercises import Examiner, NewChat, examine
+from helpers import Conversation, OfflineModel, ScriptedModel, Trace
+from helpers.errors import briefly, describe, nearest
+from helpers.exercises import Examiner, NewChat, examine, give_verdict
 from helpers.steps import STAND_IN
 from helpers.tracing.team import members, tools_of
+from travel import book_room
 
 Hint = str | None
 _JUDGES: dict[str, Examiner] = {}
+# These judge a test that you wrote, and return the run to draw as well.
+_TEST_JUDGES: dict[str, Callable[[Any], Awaitable[tuple[Hint, Trace | None]]]] = {}
 _LAST_TRAIN = "19:45"  # Only the full timetable has it.
 _TRAIN = "Find me a train to Kyoto."
 _NO_INSTRUCTIONS = f"(The {STAND_IN} does not follow instructions, so only the design counts.)"
@@ -31,10 +35,15 @@ TRIP = [
 ]
 
 
-async def check(name: str, make_team: Callable[[], Any]) -> None:
-    if name not in _JUDGES:
-        raise briefly(ValueError(f"No exercise is named {name!r}. {nearest(name, _JUDGES)}"))
-    await examine(_JUDGES[name], make_team, Path(__file__).parent / "solutions" / f"{name}.py")
+async def check(name: str, make_team: Callable[..., Any]) -> None:
+    solution = Path(__file__).parent / "solutions" / f"{name}.py"
+    if name in _TEST_JUDGES:
+        give_verdict(*await _TEST_JUDGES[name](make_team), solution)
+    elif name in _JUDGES:
+        await examine(_JUDGES[name], make_team, solution)
+    else:
+        known = nearest(name, [*_JUDGES, *_TEST_JUDGES])
+        raise briefly(ValueError(f"No exercise is named {name!r}. {known}"))
 
 
 def _exercise(judge: Examiner) -> Examiner:
@@ -568,3 +577,51 @@ async def rainy_day(new_chat: NewChat) -> Hint:
             remarks = "".join(f" The diagram says: {step.text}." for step in turn.of_kind("note"))
             return f"{_in(turn)} the traveller was not told what {wanted} found.{remarks}"
     return None
+
+
+# Lesson 10.
+
+
+async def _booking_run(mode: Any, *script: object) -> Trace:
+    model = ScriptedModel(script) if script else OfflineModel()
+    booking = LlmAgent(name="booking", model=model, mode=mode, tools=[book_room])
+    chat = Conversation(LlmAgent(name="planner", model=OfflineModel(), sub_agents=[booking]))
+    for message in TRIP[3:]:
+        await chat.say(message, draw=False, to="book_room")
+    return chat.trace
+
+
+async def _objection(test: Any, trace: Trace) -> Hint:
+    """How a test fails on a run, if it does."""
+    try:
+        result = test(trace)
+        await result if inspect.isawaitable(result) else None
+    except Exception as error:
+        return describe(error).removesuffix(": ")
+    return None
+
+
+async def _catch_a_guess(test: Any) -> tuple[Hint, Trace | None]:
+    if not callable(test):
+        return "Give check the function itself, without () after its name.", None
+    one, two = (("book_room", {"city": "Kyoto", "nights": nights}) for nights in (1, 2))
+    ask, done = "How many nights?", "The booking reference is KYO-2N."
+    sound = [await _booking_run("task"), await _booking_run("chat")]
+    sound.append(await _booking_run("chat", "For how long?", two, "You have a room."))
+    for trace in sound:
+        if objection := await _objection(test, trace):
+            return f"This team meets the requirement, but your test failed: {objection}", trace
+    faults: dict[str, list[object]] = {
+        "booked before it was told the nights": [two, done, "That is what I booked."],
+        "only said that it had booked": [ask, done],
+        "booked twice": [ask, two, two, done],
+        "booked a guess, and then the right room too": [one, ask, two, done],
+        "booked the wrong number of nights": [ask, one, done],
+    }
+    for fault, script in faults.items():
+        if not await _objection(test, trace := await _booking_run("chat", *script)):
+            return f"This team {fault}, and no assert in your test failed.", trace
+    return None, sound[0]
+
+
+_TEST_JUDGES["catch_a_guess"] = _catch_a_guess

@@ -7,7 +7,7 @@ from .mermaid_text import escape, fit
 
 DOWN, UP, SIDEWAYS = "transfer", "up", "sideways"  # The three ways that a transfer can go.
 _ORANGE, _BLUE, _GREY = "#f08c00", "#3c8cff", "#888888"
-_LAYOUT = {"nodeSpacing": 26, "rankSpacing": 40, "padding": 6, "wrappingWidth": 400}
+_LAYOUT = {"nodeSpacing": 26, "rankSpacing": 45, "padding": 8, "wrappingWidth": 400}
 
 
 @dataclass(eq=False)

@@ -40,8 +40,11 @@ class LiveTranslator(Translator):
         if is_remote:
             self._out_of_sight(place)
 
+    def note(self, text: str) -> None:
+        self._recorder.trace.note(text)
+
     def name_is_shared(self, name: str) -> None:
-        self._recorder.trace.note(f"Several agents are named {name}. They share one lane here.")
+        self.note(f"Several agents are named {name}. They share one lane here.")
 
     def pipeline_skipped(self, origin: Origin, pipeline: str) -> None:
         self._recorder.remark(self._place(origin), "note", f"{pipeline} is not resumed")
@@ -67,7 +70,7 @@ class LiveTranslator(Translator):
         call = self._place(origin).scope.call_for(name, call_id, origin.agent)
         if call and is_guarded and not call.via:
             call.is_guarded = True
-            self._recorder.trace.note(f"A callback can answer for the tools of {origin.agent}.")
+            self.note(f"A callback can answer for the tools of {origin.agent}.")
         return call
 
     def run_started_inside(self, call: Call, agent: str, request: str) -> LiveTranslator | None:

@@ -130,8 +130,8 @@ class TracePlugin(BasePlugin):
 
     def note(self, context: Context, text: str) -> None:
         """Puts a remark on top of the diagram of the session that a callback is for."""
-        if (run := self._runs.get(key_of(context.session))) and run.trace is not None:
-            run.trace.note(text)
+        if run := self._runs.get(key_of(context.session)):
+            run.translator.note(text)
 
     def stopped(self, session: Session, error: BaseException) -> None:
         """Ends a run that failed. The caller must report an interrupt, which fires no callback."""

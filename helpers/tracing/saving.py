@@ -43,6 +43,11 @@ class SaveTraces(TracePlugin):
         self._suffix = ".svg" if find_spec("mmdr") else ".mmd"
         self._files: dict[tuple[str, str, str], Path] = {}
 
+    async def before_run_callback(self, *, invocation_context: InvocationContext) -> None:
+        if len((session := invocation_context.session).events) <= 1:
+            self._forget(key_of(session))  # A client may delete a session, and use its id again.
+        await super().before_run_callback(invocation_context=invocation_context)
+
     async def after_run_callback(self, *, invocation_context: InvocationContext) -> None:
         await super().after_run_callback(invocation_context=invocation_context)
         await self._save(invocation_context.session)

@@ -170,7 +170,7 @@ def _doubts(
             )
         if link.via in (AGENT_TOOL, NODE) and isinstance(sender, LlmAgent):
             yield from _model_doubts(sender, child)
-        if link.via == TASK and (way := _way_in_that_cannot_resume(sender, links)):
+        if link.via == TASK and (way := _way_in_that_cannot_resume(root, sender, links)):
             yield _Doubt(
                 sender,
                 "needs rerun_on_resume",
@@ -212,8 +212,13 @@ def _model_doubts(caller: LlmAgent, child: BaseNode) -> Iterator[_Doubt]:
         yield from _model_doubts(caller, link.receiver)
 
 
-def _way_in_that_cannot_resume(parent: BaseNode, links: list[tuple[BaseNode, Link]]) -> str:
+def _way_in_that_cannot_resume(
+    root: BaseNode, parent: BaseNode, links: list[tuple[BaseNode, Link]]
+) -> str:
+    """A transfer from below does harm only if the turn can start there, and not at the parent."""
     for sender, link in [] if parent.rerun_on_resume else links:
-        if link.receiver is parent and link.via == TRANSFER and not team.is_called(sender):
+        if link.receiver is not parent or link.via != TRANSFER or team.is_called(sender):
+            continue
+        if sender is getattr(parent, "parent_agent", None) or id(sender) in _holders(root):
             return f"after a transfer from {sender.name}"
     return ""

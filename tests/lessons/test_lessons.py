@@ -42,7 +42,7 @@ def test_starters_fail_solutions_pass_and_every_cell_runs_twice(path):
 def test_every_exercise_has_one_solution():
     found = (exercise_in(cell) for path in lessons() for cell in read(path).cells)
     used = sorted(exercise[1] for exercise in found if exercise)
-    assert used == sorted(checks._JUDGES)
+    assert used == sorted(checks._JUDGES | checks._TEST_JUDGES)
     assert used == sorted(path.stem for path in (LESSONS / "solutions").glob("*.py"))
 
 

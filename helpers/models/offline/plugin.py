@@ -137,6 +137,8 @@ class OfflinePlugin(BasePlugin):
         for plugin in run.plugin_manager.plugins:
             if isinstance(plugin, TracePlugin):
                 plugin.note(context, f"The {STAND_IN} played every model. Tools ran for real.")
+                if getattr(run.agent, "output_schema", None):
+                    plugin.note(context, "It left blank what an output_schema asked it to invent.")
         after = getattr(run.agent, "after_model_callback", None)
         arguments: dict[str, Any] = {"callback_context": context, "llm_response": response}
         return (

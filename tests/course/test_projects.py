@@ -1,0 +1,168 @@
+"""adk-lessons map and trace, and SaveTraces in a real ADK server, on folders as users have them."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+
+import httpx
+import pytest
+
+from helpers.course.commands import put_commands_on_path
+from lab import free_port
+from servers import model_server
+from teams import ROOT
+
+TEAM = """
+from google.adk.agents import LlmAgent
+from google.adk.tools import AgentTool, google_search
+from helpers import refund  # The project's own.
+
+print("loading")
+MODEL = "gemini-2.5-flash"
+clerk = LlmAgent(name="clerk", model=MODEL, description="Pays refunds.", tools=[refund])
+web = LlmAgent(name="web", model=MODEL, instruction="For a {tier} user.", tools=[google_search])
+desk = LlmAgent(name="desk", model=MODEL, tools=[AgentTool(clerk), AgentTool(web)])
+"""
+HELPERS = 'def refund():\n    """Pay a refund."""\n    return "paid in full"\n'
+YAML = {
+    "root_agent.yaml": "name: desk\nmodel: gemini-2.5-flash\ninstruction: Help.\n"
+    "sub_agents:\n  - config_path: clerk.yaml\n",
+    "clerk.yaml": "name: clerk\nmodel: gemini-2.5-flash\ninstruction: Pay.\ndescription: Pays.\n",
+}
+
+
+@pytest.fixture(autouse=True)
+def server(monkeypatch):
+    """Where the agents' Gemini is. Only --real may reach it."""
+    monkeypatch.setenv("PATH", os.environ["PATH"])
+    put_commands_on_path()
+    with model_server("gemini", monkeypatch) as server:
+        yield server
+    assert server.seen == []
+
+
+@pytest.fixture
+def home(tmp_path):
+    (tmp_path / "helpers.py").write_text(HELPERS, encoding="utf-8")
+    write(tmp_path, {"agent.py": TEAM + "root_agent = desk\n"})
+    return tmp_path
+
+
+def write(home, files):
+    for old in home.glob("shop/*.*"):
+        old.unlink()
+    (home / "shop").mkdir(exist_ok=True)
+    for name, text in files.items():
+        (home / "shop" / name).write_text(text, encoding="utf-8")
+
+
+def run(home, *words, command=("adk-lessons",)):
+    return subprocess.run([*command, *words], cwd=home, capture_output=True, encoding="utf-8")
+
+
+def test_map_prints_only_mermaid_and_warns_beside_it(home):
+    done = run(home, "map", "shop")
+    assert done.returncode == 0 and done.stdout.startswith("%%{init")
+    assert done.stdout.count('|"AgentTool"|') == 2
+    assert done.stderr.splitlines() == [
+        "loading",
+        "Warning: web has no description, so a model has only its name to choose it by.",
+    ]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"agent.py": TEAM + "root_agent = desk\n"},
+        {
+            "agent.py": TEAM
+            + "from google.adk.apps import App\napp = App(name='shop', root_agent=desk)"
+        },
+        YAML,
+    ],
+    ids=["root_agent", "App", "YAML"],
+)
+def test_trace_takes_what_adk_run_takes(home, files):
+    write(home, files)
+    done = run(home, "trace", "shop/", "Refund me.", "Thanks", "--to", "clerk", "-o", "out/run.md")
+    drawn = (home / "out" / "run.md").read_text(encoding="utf-8")
+    assert done.returncode == 0 and "clerk" in drawn and "Thanks" in drawn
+    assert "mismatch" not in done.stderr and "Tools ran for real." in done.stderr
+
+
+def test_a_missing_key_is_named_and_a_state_file_supplies_it(home):
+    done = run(home, "trace", "shop", "Who won?", "--to", "web")
+    assert "tier" in done.stdout and "sequenceDiagram" in done.stdout
+    (home / "state.json").write_text('{"tier": "gold"}', encoding="utf-16")
+    done = run(home, "trace", "shop", "Who won?", "--to", "web", "--state", "state.json")
+    assert done.returncode == 0 and "cannot use google_search" in done.stdout.replace("<br/>", " ")
+
+
+def test_real_calls_the_model_that_is_named(home, server):
+    assert run(home, "trace", "shop", "Hello", "--real").returncode == 0
+    assert "gemini-2.5-flash" in server.seen.pop()[0]
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        ("\nimport not_there", ["agent.py, line 2", "No module named 'not_there'", "pip install"]),
+        ("x = (\n", ["agent.py, line 1", "SyntaxError"]),
+        ("import os\n\nos.environ['NOT_SET']", ["agent.py, line 3", "KeyError"]),
+        ("agent = 1", ["It defines no root_agent"]),
+    ],
+)
+def test_a_folder_that_does_not_load_gets_a_few_lines(home, source, expected):
+    write(home, {"agent.py": source})
+    done = run(home, "map", "shop")
+    assert done.returncode == 1 and len(done.stderr.splitlines()) <= 5
+    assert all(words in done.stderr for words in expected), done.stderr
+
+
+@pytest.mark.parametrize("wrong", [".", "shops"])
+def test_a_wrong_folder_is_told_the_right_one(home, wrong):
+    assert "Did you mean shop?" in run(home, "map", wrong).stderr
+
+
+@pytest.mark.skipif(sys.prefix != str(ROOT / ".venv"), reason="run.py would install first.")
+def test_through_run_py(home):
+    done = run(home, "map", "shop", command=(sys.executable, ROOT / "run.py"))
+    assert done.returncode == 0 and done.stdout.startswith("%%{init")
+
+
+def test_the_readmes_snippet_beside_a_projects_own_helpers(home, server):
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    snippet = next(part for part in readme.split("```") if "TracePlugin()" in part)
+    source = snippet.removeprefix("python").replace("my_agent", "shop")
+    (home / "mine.py").write_text(source, encoding="utf-8")
+    done = run(home, "mine.py", command=(sys.executable,))
+    assert done.returncode == 0 and server.seen.pop(), done.stderr
+    assert "desk" in next(home.glob("*.svg")).read_text(encoding="utf-8")
+
+
+def test_save_traces_in_a_real_api_server(home):
+    port, log = free_port(), home / "server.log"
+    plugins = [f"--extra_plugins=adk_lessons.{name}" for name in ("SaveTraces", "OfflinePlugin")]
+    command = ["adk", "api_server", f"--port={port}", *plugins, "."]
+    with log.open("wb") as output:
+        process = subprocess.Popen(command, cwd=home, stdout=output, stderr=output)
+    try:
+        while "Uvicorn running" not in log.read_text(encoding="utf-8"):
+            assert process.poll() is None, log.read_text(encoding="utf-8")
+            time.sleep(0.2)
+        with httpx.Client(base_url=f"http://127.0.0.1:{port}", trust_env=False, timeout=60) as web:
+            for session, text in [("a", "Refund me."), ("b", "Hello"), ("a", "Thanks")]:
+                web.post("/apps/shop/users/u/sessions", json={"session_id": session})
+                message = {"role": "user", "parts": [{"text": text}]}
+                body = {"app_name": "shop", "user_id": "u", "session_id": session}
+                reply = web.post("/run", json=body | {"new_message": message})
+                assert json.loads(reply.raise_for_status().text)
+    finally:
+        process.terminate()
+        process.wait(30)
+    first, second = sorted((home / "adk-traces").iterdir())
+    a, b = first.read_text(encoding="utf-8"), second.read_text(encoding="utf-8")
+    assert "tool refund" in a and "Thanks" in a and "Hello" in b and "Refund me" not in b
+    assert f"Saved the diagram to {first}" in log.read_text(encoding="utf-8")
