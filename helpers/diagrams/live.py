@@ -1,13 +1,15 @@
-"""A diagram that grows while the agents run."""
+"""A diagram that grows while the agents run, and a line that says what a cell waits for."""
 
 import asyncio
+import itertools
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Protocol
+from typing import ClassVar, Protocol
 
 from ..steps import Step
+from .markup import callout
 
 
 class Picture(Protocol):
@@ -97,3 +99,39 @@ def growing_picture(
         handle.update({}, raw=True)
         if picture := current():
             display(picture)
+
+
+class StatusLine:
+    """A line in a running cell's output, which vanishes when the cell ends."""
+
+    _by_cell: ClassVar[dict[str, "StatusLine"]] = {}
+
+    @classmethod
+    def of_this_cell(cls) -> "StatusLine | None":
+        """None outside a notebook, and in a widget's callback, which has no cell to write to."""
+        if not in_notebook():
+            return None
+        request = sys.modules["IPython"].get_ipython().get_parent().get("header", {})
+        if request.get("msg_type") != "execute_request":
+            return None
+        return cls._by_cell.get(request["msg_id"]) or cls(request["msg_id"])
+
+    def __init__(self, cell: str) -> None:
+        from IPython.display import display
+
+        self.numbers = itertools.count(1)  # For the things that the cell waits for.
+        self._cell, self._text = cell, ""
+        self._handle = display({}, raw=True, display_id=True)
+        self._events = sys.modules["IPython"].get_ipython().events
+        self._events.register("post_run_cell", self._vanish)
+        self._by_cell[cell] = self
+
+    def show(self, text: str) -> None:
+        if text != self._text and self._by_cell.get(self._cell) is self:
+            self._text = text
+            self._handle.update(callout(text))
+
+    def _vanish(self, _result: object) -> None:
+        del self._by_cell[self._cell]
+        self._events.unregister("post_run_cell", self._vanish)
+        self._handle.update({}, raw=True)

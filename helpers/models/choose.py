@@ -16,7 +16,8 @@ from ..tracing.conversation import MAX_MODEL_CALLS
 from .offline.model import OfflineModel
 
 _SETTINGS = ("ADK_LESSONS_", "GOOGLE_", "GEMINI_", "OPENAI_")
-_set_here: set[str] = set()  # Variables to take back before the settings are read again.
+# Variables to take back before the settings are read again, and where each came from.
+_set_here: dict[str, str] = {}
 # By logger. The failures among these are also raised or drawn, so nothing is lost.
 _NOISE = {
     "google_adk.google.adk.runners": ("context_cache_config", "Root node %s"),
@@ -35,7 +36,7 @@ def _is_audible(record: logging.LogRecord) -> bool:
 def _load_env_file() -> None:
     """Reads the nearest .env, afresh each time. The environment wins over it."""
     while _set_here:
-        os.environ.pop(_set_here.pop(), None)
+        os.environ.pop(_set_here.popitem()[0], None)
     if not (path := find_dotenv(usecwd=True)):
         return
     try:
@@ -46,7 +47,7 @@ def _load_env_file() -> None:
     for name, value in dotenv_values(stream=io.StringIO(text, newline=None)).items():
         if value and name.startswith(_SETTINGS) and name not in os.environ:
             os.environ[name] = value
-            _set_here.add(name)
+            _set_here[name] = path
 
 
 def chosen_model() -> BaseLlm:
@@ -58,6 +59,20 @@ def chosen_model() -> BaseLlm:
     from .hosted import hosted_model
 
     return hosted_model(name)
+
+
+def service_of(model: BaseLlm) -> str:
+    """Where a real model's requests and key go, and which settings send them there."""
+    from .hosted import HostedModel
+
+    assert isinstance(model, HostedModel)
+    service = model.service
+    sources: dict[str, list[str]] = {}
+    for name in ("ADK_LESSONS_MODEL", service.vertex_name, service.url_name, service.key_name):
+        if os.environ.get(name):
+            sources.setdefault(_set_here.get(name, "the environment"), []).append(name)
+    origins = (f"From {source}: {', '.join(names)}." for source, names in sources.items())
+    return " ".join([f"Service: {service}.", *origins])
 
 
 def quiet_known_noise() -> None:
@@ -77,5 +92,6 @@ def use_chosen_model() -> None:
     else:
         if "ADK_MAX_LLM_CALLS" not in os.environ:  # For plain Runners, where ADK allows 500.
             os.environ["ADK_MAX_LLM_CALLS"] = str(MAX_MODEL_CALLS)
-            _set_here.add("ADK_MAX_LLM_CALLS")
+            _set_here["ADK_MAX_LLM_CALLS"] = "setup()"
         print(f"Model: {model.model}, a real model. It may take other routes than the text says.")
+        print(service_of(model))

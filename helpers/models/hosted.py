@@ -1,106 +1,139 @@
-"""ADK's own Gemini and OpenAI-compatible clients, with failures that explain themselves."""
+"""ADK's own Gemini and OpenAI-compatible clients, which wait when told and explain failures."""
 
+import asyncio
+import math
 import os
+import re
+from collections import defaultdict
 from collections.abc import AsyncGenerator
-from contextlib import aclosing
+from contextlib import aclosing, suppress
+from time import monotonic
 
 from google.adk.models import BaseLlm, Gemini, LlmRequest, LlmResponse
 from google.genai import types
 
-from ..errors import ModelError, briefly
-from ..masking import Secrets
+from ..errors import ModelError
+from .failures import Failure
+from .progress import Progress
+from .service import Service, gemini_service, openai_service, problem
 
-ATTEMPTS = 4
-FIRST_RETRY_SECONDS = 2.0
 TIMEOUT_SECONDS = 180
-_OFFLINE = "To go on without it, set ADK_LESSONS_MODEL=offline and run setup() again."
 
 
-def _problem(cause: str, fix: str, detail: object = "") -> ModelError:
-    said = " ".join(Secrets().hide(str(detail or "")).split())[:300]
-    lines = [cause, said and f"Detail: {said}", fix, _OFFLINE]
-    return briefly(ModelError("\n".join(filter(None, lines))))
+def _has_content(response: LlmResponse) -> bool:
+    parts = (response.content and response.content.parts) or []
+    said = (part for part in parts if not part.thought)
+    return any(part.function_call or part.inline_data or (part.text or "").strip() for part in said)
 
 
-def _explained(error: Exception, model: str, is_gemini: bool) -> ModelError:
-    key, address = (
-        ("GOOGLE_API_KEY (or GEMINI_API_KEY)", "your network connection")
-        if is_gemini
-        else ("OPENAI_API_KEY", "OPENAI_BASE_URL (it usually ends in /v1)")
-    )
-    status = getattr(error, "status_code", None) or getattr(error, "code", None)
-    detail = getattr(error, "message", None) or f"{type(error).__name__}: {error}"
-    if status in (401, 403) or (status == 400 and "api key" in str(detail).lower()):
-        # Servers quote parts of a refused key, so their words are left out.
-        return _problem(f"The key for {model} was refused.", f"Check {key}.")
-    if status == 404:
-        fix = "Check the name in ADK_LESSONS_MODEL" + ("." if is_gemini else f", and {address}.")
-        return _problem(f"The server does not know the model {model}.", fix, detail)
-    if status == 429:
-        fix = "Wait a minute and run the cell again, or check your plan's limits."
-        return _problem(f"The quota for {model} is used up, even after retries.", fix, detail)
-    if isinstance(status, int) and status >= 500:
-        cause = f"The server for {model} is failing (HTTP {status}), even after retries."
-        return _problem(cause, "Try again later.", detail)
-    if isinstance(status, int):
-        fix = "Check that this model supports tool calls."
-        return _problem(f"{model} rejected the request (HTTP {status}).", fix, detail)
-    fix = f"Check that the server is running, and {address}."
-    return _problem(f"No usable answer came from the server for {model}.", fix, detail)
+def _next_wait(failure: Failure, earlier: defaultdict[int, list[float]]) -> float | None:
+    """Seconds until the next try, or None to give up. Each kind of wait has its own allowance."""
+    told = failure.told_wait
+    # A 429 that names no wait is given just over a minute, the span of most quotas.
+    allowance = 300 if told is not None else 65 if failure.status == 429 else 15
+    waits = earlier[allowance]
+    waits.append(max(2 * 2 ** len(waits), (told or 0) + 1))  # Gemini rounds its wait down.
+    return waits[-1] if failure.may_pass and sum(waits) <= allowance else None
 
 
-class _Explaining(BaseLlm):
-    """Goes in front of a real client class."""
+class HostedModel(BaseLlm):
+    """Goes in front of a real client class, whose own retries and timeouts are off."""
+
+    service: Service
+    timeout: float
 
     async def generate_content_async(
         self, llm_request: LlmRequest, stream: bool = False
     ) -> AsyncGenerator[LlmResponse, None]:
         has_content, reason = False, None
-        responses = super().generate_content_async(llm_request, stream)
-        try:
-            async with aclosing(responses):
-                async for response in responses:
-                    parts = (response.content and response.content.parts) or []
-                    has_content |= any(
-                        part.function_call or part.inline_data or (part.text or "").strip()
-                        for part in parts
-                        if not part.thought
-                    )
-                    reason = response.error_code or reason
-                    if has_content or response.partial:
-                        yield response
-        except Exception as error:
-            raise _explained(error, self.model, isinstance(self, Gemini)) from None
+        async with aclosing(self._responses(llm_request, stream)) as responses:
+            async for response in responses:
+                has_content |= _has_content(response)
+                reason = response.error_code or reason
+                if has_content or response.partial:
+                    yield response
         if not has_content:
             why = f"was blocked or cut short ({getattr(reason, 'value', reason)})"
             cause = f"The reply from {self.model} {why if reason else 'was empty'}."
-            raise _problem(cause, "Run the cell again, or reword the message.")
+            raise problem(cause, "Run the cell again, or reword the message.")
+
+    async def _responses(
+        self, request: LlmRequest, stream: bool
+    ) -> AsyncGenerator[LlmResponse, None]:
+        progress = Progress((request.config.labels or {}).get("adk_agent_name", self.model))
+        deadline, has_begun = _Deadline(self), False
+        waits: defaultdict[int, list[float]] = defaultdict(list)
+        while True:
+            try:
+                async with aclosing(super().generate_content_async(request, stream)) as responses:
+                    while response := await deadline.next_of(responses, progress):
+                        has_begun = True
+                        yield response
+                return
+            except ModelError:
+                raise
+            except Exception as error:
+                failure = Failure(error, self.model, self.service)
+            # A second try would repeat what has already been passed on.
+            if has_begun or (seconds := _next_wait(failure, waits)) is None:
+                raise failure.explained()
+            await progress.wait(seconds, failure.summary)
 
 
-class _Gemini(_Explaining, Gemini):
+class _Deadline:
+    """Runs only while the server has the request: not in a wait, nor while ADK runs the tools."""
+
+    def __init__(self, model: HostedModel) -> None:
+        self.model, self.left = model, model.timeout
+
+    async def next_of(
+        self, responses: AsyncGenerator[LlmResponse, None], progress: Progress
+    ) -> LlmResponse | None:
+        started = monotonic()
+        try:
+            with progress.shown():
+                async with asyncio.timeout(self.left):
+                    return await anext(responses, None)
+        except TimeoutError:
+            name, service, seconds = self.model.model, self.model.service, self.model.timeout
+            raise problem(
+                f"No complete answer for {name} came from {service} within {seconds:g} seconds.",
+                "For a slow model, raise ADK_LESSONS_TIMEOUT (in seconds) and run setup() again.",
+            ) from None
+        finally:
+            self.left -= monotonic() - started
+
+
+class _Gemini(HostedModel, Gemini):
     pass
 
 
-def _key(*names: str) -> str:
-    key = next(filter(None, (os.environ.get(name, "").strip() for name in names)), "")
+def _timeout() -> float:
+    with suppress(ValueError):
+        seconds = float(os.environ.get("ADK_LESSONS_TIMEOUT", "").strip() or TIMEOUT_SECONDS)
+        if 0 < seconds < math.inf:
+            return seconds
+    cause = "ADK_LESSONS_TIMEOUT must be a number of seconds, above 0."
+    raise problem(cause, "For ten minutes: ADK_LESSONS_TIMEOUT=600")
+
+
+def _key(name: str) -> str:
+    key = os.environ.get(name, "").strip()
     if not (key.isascii() and key.isprintable()) or " " in key:
-        raise _problem(f"{' or '.join(names)} holds characters that no key has.", "Paste it again.")
+        raise problem(f"{name} holds characters that no key has.", "Paste it again.")
     return key
 
 
 def _gemini(name: str) -> BaseLlm:
-    if not (key := _key("GOOGLE_API_KEY", "GEMINI_API_KEY")):
-        raise _problem(f"{name} needs a key, and none is set.", "Put GOOGLE_API_KEY=... in .env.")
-    retries = types.HttpRetryOptions(
-        attempts=ATTEMPTS,
-        initial_delay=FIRST_RETRY_SECONDS,
-        jitter=FIRST_RETRY_SECONDS / 2,
-        http_status_codes=[429, *range(500, 600)],
+    service = gemini_service()
+    if not (key := _key(service.key_name)):
+        raise problem(f"{name} needs a key, and none is set.", "Put GOOGLE_API_KEY=... in .env.")
+    options = types.HttpOptions(
+        base_url=str(service.url) if service.url else None,
+        retry_options=types.HttpRetryOptions(attempts=1),
     )
-    base_url = os.environ.get("GOOGLE_GEMINI_BASE_URL")
-    timeout = TIMEOUT_SECONDS * 1000
-    options = types.HttpOptions(base_url=base_url, retry_options=retries, timeout=timeout)
-    return _Gemini(model=name, client_kwargs={"api_key": key, "http_options": options})
+    client = {"api_key": key, "enterprise": bool(service.vertex_name), "http_options": options}
+    return _Gemini(model=name, service=service, timeout=_timeout(), client_kwargs=client)
 
 
 def _openai_compatible(name: str) -> BaseLlm:
@@ -109,27 +142,23 @@ def _openai_compatible(name: str) -> BaseLlm:
         from openai import AsyncOpenAI
     except ImportError:
         fix = 'Install it where the lessons run: python -m pip install "google-adk[openai]"'
-        raise _problem(f"openai/{name} needs the optional openai extra.", fix) from None
-    base_url = os.environ.get("OPENAI_BASE_URL", "").strip()
-    if not base_url.startswith(("http://", "https://")):
-        fix = "Put it in .env. For Ollama: OPENAI_BASE_URL=http://localhost:11434/v1"
-        raise _problem(f"openai/{name} needs an http(s) address in OPENAI_BASE_URL.", fix)
+        raise problem(f"openai/{name} needs the optional openai extra.", fix) from None
 
-    class OpenAICompatible(_Explaining, OpenAILlm):
+    class OpenAICompatible(HostedModel, OpenAILlm):
         pass
 
-    key = _key("OPENAI_API_KEY") or "none"  # Local servers need none, but the client needs one.
-    client = AsyncOpenAI(
-        base_url=base_url, api_key=key, max_retries=ATTEMPTS - 1, timeout=TIMEOUT_SECONDS
-    )
-    return OpenAICompatible(model=name, client=client)
+    service = openai_service()
+    key = _key(service.key_name) or "none"  # Local servers need none, but the client needs one.
+    client = AsyncOpenAI(base_url=str(service.url), api_key=key, max_retries=0, timeout=None)
+    return OpenAICompatible(model=name, service=service, timeout=_timeout(), client=client)
 
 
 def hosted_model(name: str) -> BaseLlm:
-    if name.startswith("gemini-"):
-        return _gemini(name)
-    if name.startswith("openai/") and name != "openai/":
-        return _openai_compatible(name.removeprefix("openai/"))
+    # Google's own lists, LiteLLM and others each put a prefix on the name.
+    if found := re.fullmatch(r"(?:models/|gemini/|google/)?(gemini-[\w.-]+)", name.lower()):
+        return _gemini(found[1])
+    if found := re.fullmatch(r"(?i)openai/(.+)", name):
+        return _openai_compatible(found[1])
     # The value is not repeated: it could be a key on the wrong line.
-    fix = "Use gemini-<name>, or openai/<name> with OPENAI_BASE_URL."
-    raise _problem("ADK_LESSONS_MODEL does not name a known kind of model.", fix)
+    fix = "Use gemini-<name>, with no spaces, or openai/<name> with OPENAI_BASE_URL."
+    raise problem("ADK_LESSONS_MODEL does not name a known kind of model.", fix)
