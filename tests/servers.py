@@ -2,8 +2,11 @@
 
 import asyncio
 import json
+import math
 import threading
+import time
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from google.adk.models import LlmRequest
@@ -88,29 +91,91 @@ def _to_openai(parts, number, reason="stop"):
     }
 
 
+@dataclass
+class Reply:
+    """A response to send as it is. A body that is not text is sent as JSON."""
+
+    status: int
+    body: object = ""
+    headers: dict = field(default_factory=dict)
+
+
+def google_error(status, message, *details):
+    return Reply(status, {"error": {"code": status, "message": message, "details": list(details)}})
+
+
+def openai_error(status, message, **more):
+    return Reply(status, {"error": {"message": message, **more}})
+
+
+def gemini_quota(span, seconds, limit=15):
+    quota = f"GenerateRequestsPer{span}PerProjectPerModel-FreeTier"
+    return google_error(
+        429,
+        "You exceeded your current quota, please check your plan and billing details. For more "
+        "information on this error, head to: https://ai.google.dev/gemini-api/docs/rate-limits. To "
+        "monitor your current usage, head to: https://ai.dev/usage?tab=rate-limit.\n* Quota "
+        "exceeded for metric: generativelanguage.googleapis.com/generate_content_free_tier_requests"
+        f", limit: {limit}\nPlease retry in {seconds:.3f}s.",
+        {
+            "@type": "type.googleapis.com/google.rpc.QuotaFailure",
+            "violations": [{"quotaId": quota, "quotaValue": str(limit)}],
+        },
+        {"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": f"{int(seconds)}s"},
+    )
+
+
+class Quota:
+    """Admits so many requests in any minute of `clock`, and refuses as each provider does."""
+
+    def __init__(self, per_minute, clock=time.monotonic):
+        self.per_minute, self.clock, self.admitted, self.refused = per_minute, clock, [], 0
+
+    def refusal(self, is_gemini):
+        now = self.clock()
+        recent = [moment for moment in self.admitted if moment > now - 60]
+        if len(recent) < self.per_minute:
+            self.admitted.append(now)
+            return None
+        self.refused, seconds = self.refused + 1, recent[0] + 60 - now
+        if is_gemini:
+            return gemini_quota("Minute", seconds, self.per_minute)
+        body = {"error": {"message": "Rate limit reached on requests per min (RPM)."}}
+        return Reply(429, body, {"Retry-After": str(math.ceil(seconds))})
+
+
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
-        server, is_gemini = self.server, self.path.endswith(":generateContent")
+        server, is_gemini = self.server, "enerateContent" in self.path
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         key = self.headers.get("x-goog-api-key") or self.headers.get("Authorization", "")
         server.seen.append((self.path, key.removeprefix("Bearer ")))
         fault = server.faults.pop(0) if server.faults else None
-        status = 200
-        if isinstance(fault, int):  # Some real servers also repeat the key in an error.
+        fault = fault or (server.quota and server.quota.refusal(is_gemini))
+        if fault == "hang":
+            server.closing.wait()
+        elif isinstance(fault, Reply):
+            self.send(fault)
+        elif isinstance(fault, int):  # Some real servers also repeat the key in an error.
             message = f"API key not valid: {key}" if fault == 400 else f"Refused, with {key}"
-            status, reply = fault, {"error": {"code": fault, "message": message}}
+            self.send(google_error(fault, message))
         elif fault == "blocked":
             blocked = {"promptFeedback": {"blockReason": "SAFETY"}}
-            reply = blocked if is_gemini else _to_openai([], 0, "content_filter")
+            self.send(Reply(200, blocked if is_gemini else _to_openai([], 0, "content_filter")))
         else:
             read = _from_gemini if is_gemini else _from_openai
             parts = [] if fault == "empty" else server.model(read(body))
-            reply = _to_gemini(parts) if is_gemini else _to_openai(parts, len(server.seen))
-        data = json.dumps(reply).encode()
-        self.send_response(status)
-        self.send_header("Content-Type", "application/json")
+            answer = _to_gemini(parts) if is_gemini else _to_openai(parts, len(server.seen))
+            self.send(Reply(200, answer))
+
+    def send(self, reply):
+        is_text = isinstance(reply.body, str)
+        data = (reply.body if is_text else json.dumps(reply.body)).encode()
+        self.send_response_only(reply.status)
+        kind = "text/html" if is_text else "application/json"
+        for name, value in ({"Content-Type": kind} | reply.headers).items():
+            self.send_header(name, value)
         self.send_header("Content-Length", str(len(data)))
-        self.send_header("retry-after-ms", "1")
         self.end_headers()
         self.wfile.write(data)
 
@@ -119,10 +184,11 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def model_server(protocol, monkeypatch, model=offline):
+def model_server(protocol, monkeypatch, model=offline, quota=None):
     """Starts a server, and points the course's settings at it with a dummy key."""
     server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
     server.model, server.seen, server.faults = model, [], []
+    server.quota, server.closing = quota, threading.Event()
     url = f"http://127.0.0.1:{server.server_port}"
     settings = {
         "ADK_LESSONS_MODEL": "gemini-test" if protocol == "gemini" else "openai/test",
@@ -138,5 +204,6 @@ def model_server(protocol, monkeypatch, model=offline):
     try:
         yield server
     finally:
+        server.closing.set()
         server.shutdown()
         server.server_close()

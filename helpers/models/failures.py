@@ -38,10 +38,16 @@ _LASTING = [
         f"Start a new conversation, raise the plan's limit, or {_OTHER_MODEL}",
     ),
     (
-        r"^(?!429).*(exceed\w*[^.]* context|context.(length|size|window).(is|of|exceeded)"
-        r"|input token count[^.]* exceeds|prompt is too long)",
+        r"^413 |^(?!429).*(exceed\w*[^.]* context|context.(length|size|window).(is|of|exceeded|has)"
+        r"|input token count|payload size exceeds|maximum (model|prompt) length|too many tokens"
+        r"|(prompt|input|request|string)[^.]* too (long|large))",
         "The request is too long for the context length of {model}{length}.",
         "Start a new conversation, or use a model with a longer context.{local}",
+    ),
+    (
+        r"requires more system memory|out of memory",
+        "The server has too little memory for {model}.",
+        f"Close other programs, shorten the context, or {_OTHER_MODEL}",
     ),
     (
         r"--jinja|--enable-auto-tool-choice",
@@ -55,9 +61,15 @@ _LASTING = [
         f"The lessons need them, so {_OTHER_MODEL}",
     ),
     (
-        r"service_disabled|has not been used in project",
+        r"service_disabled|accessnotconfigured|has not been used in project|api is disabled",
         "The API is disabled in the Google Cloud project that the key belongs to.",
         "Enable it there and wait a few minutes, or use a key from another project.",
+    ),
+    (
+        r"(location|region|country|territory)( is)? not supported"
+        r"|unsupported.(country|region|location)|available in your (country|region|location)",
+        "{model} is not offered in the place that your request comes from.",
+        "Check whether a VPN or a proxy is on, or use another provider or a local model.",
     ),
     (
         r"^40[03] .*(billing_disabled|enable billing|billing to be enabled)",
@@ -65,18 +77,20 @@ _LASTING = [
         f"Turn on billing, or {_OTHER_MODEL}",
     ),
     (
-        r"location is not supported|unsupported_country",
-        "{model} is not offered in the place that your request comes from.",
-        "Check whether a VPN or a proxy is on, or use another provider or a local model.",
+        r"^403 .*(reported as leaked|has been suspended)",
+        "The provider has blocked the key for {model}.",
+        "Make a new key, and put it in .env.",
     ),
 ]
 _BAD_KEY = r"^401 |^40[03] .*(api.key.(not valid|invalid|expired)|(invalid|incorrect).api.key)"
 _LENGTH = (
-    r'(?:"n_ctx":|context (?:length|size|window) (?:is|of only|of)?|allowed|tokens >) ?\(?(\d+)'
+    r'(?:"n_ctx":|(?:context|model) (?:length|size|window) (?:is|of only|of)?|allowed|up to'
+    r"|tokens >) ?\(?(\d+)"
 )
+_ENOUGH_TOKENS = 16384
 _LONGER_CONTEXT = (
-    " Ollama's default is too short for the lessons: start it with OLLAMA_CONTEXT_LENGTH=16384."
-    " For llama.cpp, use -c 16384."
+    f" Start a local server with more: OLLAMA_CONTEXT_LENGTH={_ENOUGH_TOKENS} for Ollama,"
+    f" -c {_ENOUGH_TOKENS} for llama.cpp."
 )
 # By name, because the two clients can run on three HTTP libraries.
 _NO_CONNECTION = {"TransportError", "APIConnectionError", "ClientConnectionError"}
@@ -99,8 +113,10 @@ def _told_wait(headers: Any, body: str) -> float | None:
         if until := parsedate_tz(headers.get("retry-after", "")):
             now = parsedate_tz(headers.get("date", ""))  # The server's clock may not be ours.
             return max(0, mktime_tz(until) - (mktime_tz(now) if now else time()))
-    delay = re.search(r'"retrydelay": "(\d+(\.\d+)?)s"', body)
-    return float(delay[1]) if delay else None
+    if delay := re.search(r"retrydelay\W+(\d+(\.\d+)?)s", body):
+        return float(delay[1])
+    said = re.search(r"(?:retry|try again) (?:in|after) (?:(\d+)m)?(\d+(?:\.\d+)?) ?(m?)s", body)
+    return 60 * int(said[1] or 0) + float(said[2]) / (1000 if said[3] else 1) if said else None
 
 
 class Failure:
@@ -111,7 +127,8 @@ class Failure:
         status = str(getattr(error, "status_code", None) or getattr(error, "code", None))
         self.status = int(status) if status.isdecimal() else 0
         body = getattr(error, "details", None) or getattr(error, "body", None)
-        self.said = _message(body) if self.status or body else f"{type(error).__name__}: {error}"
+        origin = error.__cause__ or error  # OpenAI's client says only "Connection error."
+        self.said = _message(body) if self.status or body else f"{type(origin).__name__}: {origin}"
         self.text = f"{self.status} {json.dumps(body, default=str)}".lower()
         headers = getattr(getattr(error, "response", None), "headers", None) or {}
         self.told_wait = _told_wait(headers, self.text)
@@ -131,13 +148,15 @@ class Failure:
             return "The rate limit is reached."
         return f"The server failed (HTTP {self.status})." if self.status else "No connection."
 
-    def explained(self) -> ModelError:
+    def explained(self, is_out_of_time: bool = False) -> ModelError:
         service = self.service
         if not self.lasting and re.search(_BAD_KEY, self.text):
             # Servers quote parts of a refused key, so their words are left out.
             cause = f"The key for {self.model} was refused by {service}."
             return problem(cause, f"Check {service.key_name}.{self._vertex_note()}")
         cause, fix = self._cause_and_fix()
+        if is_out_of_time:
+            fix += " To wait longer, raise ADK_LESSONS_TIMEOUT (in seconds)."
         return problem(cause, self.said and f"Detail: {self._detail()}", fix)
 
     def _vertex_note(self) -> str:
@@ -152,7 +171,8 @@ class Failure:
             found = re.search(_LENGTH, self.text)
             cause, fix = self.lasting
             cause = cause.format(model=model, length=f" ({found[1]} tokens)" if found else "")
-            fix = fix.format(local=_LONGER_CONTEXT if is_openai else "")
+            may_be_short = is_openai and not (found and int(found[1]) >= _ENOUGH_TOKENS)
+            fix = fix.format(local=_LONGER_CONTEXT if may_be_short else "")
             return cause, fix + (self._vertex_note() if status == 403 else "")
         if self.may_pass and self.told_wait:
             cause = f"The server for {model} asks for a wait of {self.told_wait:,.0f} s."
@@ -176,7 +196,8 @@ class Failure:
             return f"The server for {model} is failing (HTTP {status}).", "Try again later."
         if status:
             return f"The request for {model} was rejected (HTTP {status}).", ""
-        return f"No usable answer for {model} came from {service}.", ""
+        fix = f"Check {address or 'your network'}."
+        return f"No usable answer for {model} came from {service}.", fix
 
     def _detail(self) -> str:
         secrets = Secrets()

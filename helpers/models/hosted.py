@@ -4,7 +4,6 @@ import asyncio
 import math
 import os
 import re
-from collections import defaultdict
 from collections.abc import AsyncGenerator
 from contextlib import aclosing, suppress
 from time import monotonic
@@ -18,6 +17,7 @@ from .progress import Progress
 from .service import Service, gemini_service, openai_service, problem
 
 TIMEOUT_SECONDS = 180
+MOST_TRIES = 10
 
 
 def _has_content(response: LlmResponse) -> bool:
@@ -26,14 +26,16 @@ def _has_content(response: LlmResponse) -> bool:
     return any(part.function_call or part.inline_data or (part.text or "").strip() for part in said)
 
 
-def _next_wait(failure: Failure, earlier: defaultdict[int, list[float]]) -> float | None:
-    """Seconds until the next try, or None to give up. Each kind of wait has its own allowance."""
-    told = failure.told_wait
-    # A 429 that names no wait is given just over a minute, the span of most quotas.
-    allowance = 300 if told is not None else 65 if failure.status == 429 else 15
-    waits = earlier[allowance]
-    waits.append(max(2 * 2 ** len(waits), (told or 0) + 1))  # Gemini rounds its wait down.
-    return waits[-1] if failure.may_pass and sum(waits) <= allowance else None
+def _next_wait(failures: list[Failure]) -> float | None:
+    """Seconds until the next try, or None to give up."""
+    last = failures[-1]
+    if not last.may_pass or len(failures) >= MOST_TRIES:
+        return None
+    if last.told_wait is not None:
+        return last.told_wait + 1  # Gemini rounds its wait down.
+    alike = sum(each.status == last.status and each.told_wait is None for each in failures)
+    # Five waits add up to just over a minute, the span of most quotas.
+    return 2.0**alike if alike <= (5 if last.status == 429 else 3) else None
 
 
 class HostedModel(BaseLlm):
@@ -62,7 +64,7 @@ class HostedModel(BaseLlm):
     ) -> AsyncGenerator[LlmResponse, None]:
         progress = Progress((request.config.labels or {}).get("adk_agent_name", self.model))
         deadline, has_begun = _Deadline(self), False
-        waits: defaultdict[int, list[float]] = defaultdict(list)
+        failures: list[Failure] = []
         while True:
             try:
                 async with aclosing(super().generate_content_async(request, stream)) as responses:
@@ -73,15 +75,18 @@ class HostedModel(BaseLlm):
             except ModelError:
                 raise
             except Exception as error:
-                failure = Failure(error, self.model, self.service)
+                failures.append(failure := Failure(error, self.model, self.service))
             # A second try would repeat what has already been passed on.
-            if has_begun or (seconds := _next_wait(failure, waits)) is None:
+            if has_begun or (seconds := _next_wait(failures)) is None:
                 raise failure.explained()
+            if seconds >= deadline.left:
+                raise failure.explained(is_out_of_time=True)
+            deadline.left -= seconds
             await progress.wait(seconds, failure.summary)
 
 
 class _Deadline:
-    """Runs only while the server has the request: not in a wait, nor while ADK runs the tools."""
+    """For all of a call's tries and waits. It pauses at a response, while ADK runs the tools."""
 
     def __init__(self, model: HostedModel) -> None:
         self.model, self.left = model, model.timeout

@@ -61,5 +61,5 @@ def gemini_service() -> Service:
 
 
 def openai_service() -> Service:
-    url = _url("OPENAI_BASE_URL", "http://localhost:11434/v1 (for Ollama)")
+    url = _url("OPENAI_BASE_URL", "http://localhost:11434/v1")
     return Service("the OpenAI-compatible server", "OPENAI_API_KEY", "OPENAI_BASE_URL", url=url)

@@ -1,49 +1,22 @@
 """Choosing a model, and ADK's real clients against loopback servers."""
 
 import logging
-import os
 import sys
-import traceback
 
 import pytest
 from google.adk.agents import LlmAgent, RunConfig
-from google.adk.tools import AgentTool
 
-from helpers import Conversation, OfflineModel, setup
+from helpers import OfflineModel, setup
 from helpers.errors import ModelError
-from helpers.models import choose, hosted
 from servers import KEY, model_server
 from teams import story
-from travel import find_trains
-
-
-@pytest.fixture(autouse=True)
-def isolated(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / ".env").touch()  # Hides any .env further up.
-    monkeypatch.setattr(hosted, "FIRST_RETRY_SECONDS", 0.001)
-    yield
-    while choose._set_here:
-        os.environ.pop(choose._set_here.pop(), None)
-
-
-@pytest.fixture(params=["gemini", "openai"])
-def server(request, monkeypatch):
-    with model_server(request.param, monkeypatch) as server:
-        yield server
-
-
-def desk():
-    setup()
-    child = LlmAgent(name="transport", description="Finds trains.", tools=[find_trains])
-    return Conversation(LlmAgent(name="desk", tools=[AgentTool(child)]))
 
 
 def default_model():
     return LlmAgent(name="a").canonical_model
 
 
-async def test_tool_calls_and_tokens(server):
+async def test_tool_calls_and_tokens(server, desk):
     chat = desk()
     await chat.say("A train to Kyoto")
     assert 'tool_call transport>find_trains city="Kyoto"' in story(chat.trace)
@@ -63,55 +36,6 @@ def test_a_plain_runner_is_limited_on_a_real_model(server):
     assert RunConfig().max_llm_calls == 25
 
 
-async def test_passing_failures_are_retried(server):
-    server.faults = [429, 503]
-    chat = desk()
-    await chat.say("Hello")
-    assert (len(server.seen), len(chat.trace.model_calls), chat.trace.speaker) == (3, 1, "desk")
-
-
-@pytest.mark.parametrize(
-    ("faults", "cause"),
-    [
-        ([400], "key for .* was refused"),
-        ([401], "key for .* was refused"),
-        ([403], "key for .* was refused"),
-        ([404], "does not know the model"),
-        ([422], "rejected the request"),
-        ([429] * hosted.ATTEMPTS, "quota"),
-        ([500] * hosted.ATTEMPTS, "is failing"),
-        (["blocked"], r"was blocked or cut short \(SAFETY\)"),
-        (["empty"], "was empty"),
-    ],
-)
-async def test_each_failure_names_its_cause_and_hides_the_key(
-    server, faults, cause, caplog, capsys
-):
-    server.faults = list(faults)
-    chat = desk()
-    with pytest.raises(ModelError, match=cause) as raised:
-        await chat.say("Hello")
-    shown = "\n".join(raised.value._render_traceback_())
-    assert shown.count("\n") < 5 and "ADK_LESSONS_MODEL=offline" in shown
-    everything = [
-        *traceback.format_exception(raised.value),
-        *story(chat.trace),
-        *capsys.readouterr(),
-    ]
-    assert KEY not in "".join(everything) + caplog.text
-    assert [r for r in caplog.records if r.levelno >= logging.WARNING and r.exc_info] == []
-    assert server.faults == []
-    await chat.say("Hello again")
-    assert chat.trace.speaker == "desk"
-
-
-async def test_a_server_that_is_down(server):
-    server.shutdown()
-    server.server_close()
-    with pytest.raises(ModelError, match="Check that the server is running"):
-        await desk().say("Hello")
-
-
 @pytest.mark.parametrize(
     ("settings", "cause"),
     [
@@ -119,6 +43,7 @@ async def test_a_server_that_is_down(server):
         ({"ADK_LESSONS_MODEL": "gemini-test", "GOOGLE_API_KEY": "“key”"}, "Paste it again"),
         ({"ADK_LESSONS_MODEL": "openai/test"}, "OPENAI_BASE_URL"),
         ({"ADK_LESSONS_MODEL": KEY}, "does not name a known kind"),
+        ({"ADK_LESSONS_MODEL": "models/"}, "does not name a known kind"),
     ],
 )
 def test_bad_settings(monkeypatch, settings, cause):
@@ -127,6 +52,69 @@ def test_bad_settings(monkeypatch, settings, cause):
     with pytest.raises(ModelError, match=cause) as raised:
         setup()
     assert KEY not in str(raised.value) and isinstance(default_model(), OfflineModel)
+
+
+@pytest.mark.parametrize(
+    ("address", "fault"),
+    [
+        ("http://127.0.0.1:port/v1", "port must be a number"),
+        ("http://127.0.0.1:114340/v1", "port must be a number"),
+        ("http://127.0.0.1:11434v1", "port must be a number"),
+        ("127.0.0.1:11434/v1", "one http"),
+        ("http:///v1", "one http"),
+        ("http://[::1/v1", ""),
+        (f"http://me:{KEY}/@127.0.0.1/v1", "one http"),
+    ],
+)
+def test_a_bad_address(server, monkeypatch, address, fault):
+    for name in ("GOOGLE_GEMINI_BASE_URL", "OPENAI_BASE_URL"):
+        monkeypatch.setenv(name, address)
+    with pytest.raises(ModelError, match=f"_BASE_URL is not a valid address.*{fault}") as raised:
+        setup()
+    assert KEY not in str(raised.value)
+
+
+@pytest.mark.parametrize("seconds", ["soon", "0", "-1", "nan", "inf"])
+def test_a_bad_timeout(server, monkeypatch, seconds):
+    monkeypatch.setenv("ADK_LESSONS_TIMEOUT", seconds)
+    with pytest.raises(ModelError, match="ADK_LESSONS_TIMEOUT must be a number"):
+        setup()
+
+
+@pytest.mark.parametrize(
+    "name", ["Gemini-2.5-Flash", "models/gemini-2.5-flash", " gemini/GEMINI-2.5-flash "]
+)
+async def test_other_spellings_of_a_gemini_name(monkeypatch, desk, name):
+    with model_server("gemini", monkeypatch) as server:
+        monkeypatch.setenv("ADK_LESSONS_MODEL", name)
+        await desk().say("Hello")
+    assert server.seen == [("/v1beta/models/gemini-2.5-flash:generateContent", KEY)]
+
+
+def test_an_openai_name_keeps_its_case(server, monkeypatch):
+    monkeypatch.setenv("ADK_LESSONS_MODEL", "OpenAI/Qwen/Qwen3-8B")
+    setup()
+    assert default_model().model == "Qwen/Qwen3-8B"
+
+
+@pytest.mark.parametrize("switch", ["GOOGLE_GENAI_USE_VERTEXAI", "GOOGLE_GENAI_USE_ENTERPRISE"])
+@pytest.mark.parametrize(("value", "is_vertex"), [("TRUE", True), ("1", True), ("FALSE", False)])
+@pytest.mark.filterwarnings("ignore:GOOGLE_GENAI_USE_VERTEXAI is deprecated")
+async def test_the_service_that_is_named_is_the_one_that_is_called(
+    tmp_path, monkeypatch, capsys, desk, switch, value, is_vertex
+):
+    (tmp_path / ".env").write_text(f"{switch}={value}", encoding="utf-8")
+    (tmp_path / "below").mkdir()
+    monkeypatch.chdir(tmp_path / "below")
+    with model_server("gemini", monkeypatch) as server:
+        server.faults = [401]
+        with pytest.raises(ModelError) as raised:
+            await desk().say("Hello")
+    said, service = capsys.readouterr().out, "Vertex AI" if is_vertex else "the Gemini API"
+    assert f"Service: {service} at 127.0.0.1:{server.server_port}." in said and KEY not in said
+    assert ("/publishers/google/" in server.seen[0][0]) == is_vertex
+    assert (f"From {tmp_path / '.env'}: {switch}." in said) == is_vertex
+    assert (f"remove {switch}" in str(raised.value)) == is_vertex
 
 
 def test_a_missing_extra(monkeypatch):

@@ -1,0 +1,115 @@
+"""When the real clients try again, for how long, and when they give up."""
+
+import asyncio
+
+import pytest
+from google.adk.agents import LlmAgent
+
+from helpers import Conversation, setup
+from helpers.errors import ModelError
+from helpers.models import hosted, progress
+from servers import Quota, Reply, gemini_quota, openai_error
+
+NOON = "Mon, 05 Jan 2026 12:00:{:02} GMT"
+
+
+def told(seconds, status=429):
+    return Reply(status, headers={"Retry-After": str(seconds)})
+
+
+@pytest.mark.parametrize(
+    ("refusal", "seconds"),
+    [
+        (told(37), 37),
+        (told(20, status=503), 20),
+        (told(0), 0),
+        (Reply(429, headers={"retry-after-ms": "2500", "Retry-After": "3"}), 2.5),
+        (Reply(429, headers={"Retry-After": NOON.format(45), "Date": NOON.format(5)}), 40),
+        (gemini_quota("Minute", 41.7), 41),
+        (Reply(429, [gemini_quota("Minute", 41.7).body]), 41),  # Gemini's OpenAI endpoint.
+        (openai_error(429, "Rate limit reached. Please try again in 1m2.5s."), 62.5),
+        (openai_error(429, "Rate limit reached. Please try again in 500ms."), 0.5),
+    ],
+)
+async def test_it_waits_as_told_and_a_second_more(server, desk, waits, capsys, refusal, seconds):
+    server.faults = [refusal]
+    chat = desk()
+    await chat.say("Hello")
+    assert waits == [seconds + 1] and "Trying again in" in capsys.readouterr().err
+    assert (len(server.seen), len(chat.trace.model_calls), chat.trace.speaker) == (2, 1, "desk")
+
+
+@pytest.mark.parametrize(
+    ("faults", "expected", "cause"),
+    [
+        ([429] * 6, [2, 4, 8, 16, 32], "still used up"),
+        ([told("soon")] * 6, [2, 4, 8, 16, 32], "still used up"),
+        ([500] * 4, [2, 4, 8], "is failing"),
+        ([told(30), *[503] * 4], [31, 2, 4, 8], "is failing"),
+        ([told(1)] * hosted.MOST_TRIES, [2] * (hosted.MOST_TRIES - 1), "rate limit"),
+        ([told(59)] * 3, [60, 60], "(?s)wait of 59 s.*raise ADK_LESSONS_TIMEOUT"),
+        ([told(3600)], [], "wait of 3,600 s"),
+        ([504], [], "timed out"),
+    ],
+)
+async def test_it_gives_up(server, desk, waits, faults, expected, cause):
+    server.faults = list(faults)
+    with pytest.raises(ModelError, match=cause):
+        await desk().say("Hello")
+    assert waits == expected and len(server.seen) == len(faults)
+
+
+async def test_a_longer_deadline_allows_a_longer_wait(server, desk, waits, monkeypatch):
+    monkeypatch.setenv("ADK_LESSONS_TIMEOUT", "900")
+    server.faults = [told(600)]
+    await desk().say("Hello")
+    assert waits == [601]
+
+
+async def test_a_hung_server_is_asked_once(server, desk, waits, monkeypatch):
+    monkeypatch.setenv("ADK_LESSONS_TIMEOUT", "0.5")
+    server.faults = ["hang"] * 2
+    with pytest.raises(ModelError, match=r"within 0.5 seconds.\n.*raise ADK_LESSONS_TIMEOUT"):
+        await desk().say("Hello")
+    assert waits == [] and len(server.seen) <= 1
+
+
+async def test_a_tools_time_does_not_count(server, monkeypatch):
+    def find_trains():
+        """Find trains."""
+        now[0] += 2 * hosted.TIMEOUT_SECONDS
+        return "Nozomi"
+
+    now = [0]
+    monkeypatch.setattr(hosted, "monotonic", lambda: now[0])
+    setup()
+    chat = Conversation(LlmAgent(name="desk", tools=[find_trains]))
+    await chat.say("Find trains")
+    assert "Nozomi" in chat.trace.steps[-1].text
+
+
+async def test_an_interrupt_ends_a_wait(server, desk, monkeypatch):
+    async def forever(_):
+        waiting.set()
+        await asyncio.Event().wait()
+
+    waiting = asyncio.Event()
+    monkeypatch.setattr(progress, "sleep", forever)
+    server.faults = [told(50)]
+    chat = desk()
+    turn = asyncio.create_task(chat.say("Hello"))
+    await waiting.wait()
+    turn.cancel()
+    with pytest.raises(asyncio.CancelledError):
+        await turn
+    assert len(server.seen) == 1
+    await chat.say("Hello again")
+    assert chat.trace.speaker == "desk"
+
+
+async def test_a_quota_is_met_inside_an_agent_tool(server, desk, waits):
+    server.quota = Quota(1, clock=lambda: sum(waits))
+    chat = desk()
+    await chat.say("A train to Kyoto")
+    assert "Nozomi 1" in chat.trace.steps[-1].text and not chat.trace.of_kind("error")
+    assert waits == [61] * 3
