@@ -165,6 +165,8 @@ class _Handler(BaseHTTPRequestHandler):
         else:
             read = _from_gemini if is_gemini else _from_openai
             parts = [] if fault == "empty" else server.model(read(body))
+            if isinstance(parts, Reply):
+                return self.send(parts)
             answer = _to_gemini(parts) if is_gemini else _to_openai(parts, len(server.seen))
             self.send(Reply(200, answer))
 

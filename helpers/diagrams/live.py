@@ -6,10 +6,14 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import ClassVar, Protocol
+from contextvars import ContextVar
+from typing import TYPE_CHECKING, Protocol
 
 from ..steps import Step
-from .markup import callout
+from .markup import View, callout
+
+if TYPE_CHECKING:
+    from ipywidgets import HTML
 
 
 class Picture(Protocol):
@@ -102,36 +106,52 @@ def growing_picture(
 
 
 class StatusLine:
-    """A line in a running cell's output, which vanishes when the cell ends."""
+    """A line that says what a running cell, or a widget, is waiting for."""
 
-    _by_cell: ClassVar[dict[str, "StatusLine"]] = {}
-
-    @classmethod
-    def of_this_cell(cls) -> "StatusLine | None":
-        """None outside a notebook, and in a widget's callback, which has no cell to write to."""
-        if not in_notebook():
-            return None
-        request = sys.modules["IPython"].get_ipython().get_parent().get("header", {})
-        if request.get("msg_type") != "execute_request":
-            return None
-        return cls._by_cell.get(request["msg_id"]) or cls(request["msg_id"])
-
-    def __init__(self, cell: str) -> None:
-        from IPython.display import display
-
-        self.numbers = itertools.count(1)  # For the things that the cell waits for.
-        self._cell, self._text = cell, ""
-        self._handle = display({}, raw=True, display_id=True)
-        self._events = sys.modules["IPython"].get_ipython().events
-        self._events.register("post_run_cell", self._vanish)
-        self._by_cell[cell] = self
+    def __init__(self, draw: Callable[[View], None]) -> None:
+        self.numbers = itertools.count(1)  # For the things that it waits for.
+        self.is_over = False
+        self._draw, self._text = draw, ""
 
     def show(self, text: str) -> None:
-        if text != self._text and self._by_cell.get(self._cell) is self:
+        if text != self._text and not self.is_over:
             self._text = text
-            self._handle.update(callout(text))
+            self._draw(callout(text))
 
-    def _vanish(self, _result: object) -> None:
-        del self._by_cell[self._cell]
-        self._events.unregister("post_run_cell", self._vanish)
-        self._handle.update({}, raw=True)
+
+_cell_lines: dict[str, StatusLine] = {}
+_widget_line: ContextVar[StatusLine | None] = ContextVar("widget_line", default=None)
+
+
+@contextmanager
+def status_in(widget: "HTML") -> Iterator[None]:
+    """Gives the status line a place during a widget's callback, which has no cell to write to."""
+    token = _widget_line.set(StatusLine(lambda view: setattr(widget, "value", view.html)))
+    try:
+        yield
+    finally:
+        _widget_line.reset(token)
+        widget.value = ""
+
+
+def status_line() -> StatusLine | None:
+    """The line of the running widget or cell. It vanishes when that ends."""
+    if (line := _widget_line.get()) or not in_notebook():
+        return line
+    from IPython.display import display
+
+    shell = sys.modules["IPython"].get_ipython()
+    request = shell.get_parent().get("header", {})
+    if request.get("msg_type") != "execute_request":
+        return None
+    if (cell := request["msg_id"]) not in _cell_lines:
+        handle = display({}, raw=True, display_id=True)
+
+        def vanish(_result: object) -> None:
+            _cell_lines.pop(cell).is_over = True
+            shell.events.unregister("post_run_cell", vanish)
+            handle.update({}, raw=True)
+
+        _cell_lines[cell] = StatusLine(handle.update)
+        shell.events.register("post_run_cell", vanish)
+    return _cell_lines[cell]

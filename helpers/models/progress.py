@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from time import monotonic
 
-from ..diagrams.live import StatusLine, in_notebook, ticking
+from ..diagrams.live import in_notebook, status_line, ticking
 
 _under_way: list["Progress"] = []
 
@@ -16,7 +16,7 @@ class Progress:
     """One model call. Calls that run side by side share their cell's line."""
 
     def __init__(self, agent: str) -> None:
-        self.agent, self.line = agent, StatusLine.of_this_cell()
+        self.agent, self.line = agent, status_line()
         self.number = next(self.line.numbers) if self.line else 0
         self.started, self.retry_at, self.reason = monotonic(), 0.0, ""
 

@@ -3,9 +3,9 @@
 import asyncio
 
 import pytest
-from google.adk.agents import LlmAgent
+from ipywidgets import HTML
 
-from helpers import Conversation, setup
+from helpers.diagrams.live import status_in
 from helpers.errors import ModelError
 from helpers.models import hosted, progress
 from servers import Quota, Reply, gemini_quota, openai_error
@@ -74,18 +74,25 @@ async def test_a_hung_server_is_asked_once(server, desk, waits, monkeypatch):
     assert waits == [] and len(server.seen) <= 1
 
 
-async def test_a_tools_time_does_not_count(server, monkeypatch):
-    def find_trains():
-        """Find trains."""
-        now[0] += 2 * hosted.TIMEOUT_SECONDS
-        return "Nozomi"
+async def test_the_tries_of_a_call_share_one_deadline(server, desk, monkeypatch):
+    def slow_failure(_):
+        now[0] += 100
+        return Reply(503)
 
-    now = [0]
+    now, server.model = [0], slow_failure
     monkeypatch.setattr(hosted, "monotonic", lambda: now[0])
-    setup()
-    chat = Conversation(LlmAgent(name="desk", tools=[find_trains]))
-    await chat.say("Find trains")
-    assert "Nozomi" in chat.trace.steps[-1].text
+    with pytest.raises(ModelError, match="raise ADK_LESSONS_TIMEOUT"):
+        await desk().say("Hello")
+    assert len(server.seen) == 2
+
+
+async def test_a_status_line_in_a_widget(server, desk):
+    widget, shown = HTML(), []
+    widget.observe(lambda change: shown.append(change.new), "value")
+    server.faults = [told(30)]
+    with status_in(widget):
+        await desk().say("Hello")
+    assert any("Trying again in 31 s" in each for each in shown) and shown[-1] == ""
 
 
 async def test_an_interrupt_ends_a_wait(server, desk, monkeypatch):
