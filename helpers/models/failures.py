@@ -40,7 +40,7 @@ _LASTING = [
     (
         r"^413 |^(?!429).*(exceed\w*[^.]* context|context.(length|size|window).(is|of|exceeded|has)"
         r"|input token count|payload size exceeds|maximum (model|prompt) length|too many tokens"
-        r"|(prompt|input|request|string)[^.]* too (long|large))",
+        r"|(prompt|input|request|string|entity|body)( \(.*\))?( is| was)? too (long|large))",
         "The request is too long for the context length of {model}{length}.",
         "Start a new conversation, or use a model with a longer context.{local}",
     ),

@@ -1,10 +1,13 @@
 """When the real clients try again, for how long, and when they give up."""
 
 import asyncio
+import json
 
 import pytest
+from google.adk.agents.run_config import RunConfig, StreamingMode
 from ipywidgets import HTML
 
+from helpers import Conversation
 from helpers.diagrams.live import status_in
 from helpers.errors import ModelError
 from helpers.models import hosted, progress
@@ -84,6 +87,17 @@ async def test_the_tries_of_a_call_share_one_deadline(server, desk, monkeypatch)
     with pytest.raises(ModelError, match="raise ADK_LESSONS_TIMEOUT"):
         await desk().say("Hello")
     assert len(server.seen) == 2
+
+
+async def test_a_streamed_call_waits_too(server, desk, waits):
+    candidate = {"content": {"role": "model", "parts": [{"text": "Hi."}]}, "finishReason": "STOP"}
+    choice = {"index": 0, "delta": {"content": "Hi."}, "finish_reason": "stop"}
+    chunk = json.dumps({"candidates": [candidate], "choices": [choice]})  # For either client.
+    stream = Reply(200, f"data: {chunk}\n\n", {"Content-Type": "text/event-stream"})
+    server.faults = [gemini_quota("Minute", 30), stream]
+    chat = Conversation(desk().app, run_config=RunConfig(streaming_mode=StreamingMode.SSE))
+    await chat.say("Hello")
+    assert waits == [31] and chat.trace.steps[-1].text == "Hi."
 
 
 async def test_a_status_line_in_a_widget(server, desk):
