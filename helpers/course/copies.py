@@ -41,7 +41,7 @@ def _without_outputs(path: Path) -> bytes:
 def _originals() -> Iterator[tuple[str, bytes]]:
     for path in lessons():
         yield path.name, _without_outputs(path)
-    for pattern in ("*.py", "*.md", "solutions/*.py"):
+    for pattern in ("*.py", "*.md", "solutions/*.py", "recorded/*.json"):
         for path in sorted(LESSONS.glob(pattern)):
             yield path.relative_to(LESSONS).as_posix(), path.read_bytes()
 

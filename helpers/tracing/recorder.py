@@ -215,8 +215,9 @@ class Recorder:
     def _give_up_transfers(self, scope: Scope) -> None:
         for each in [each for each in self._announced if each[0] is scope]:
             why = _IGNORED
-            if any(outer.errors for outer in scope.outwards()):
-                why = "an error came first"
+            if errors := [message for outer in scope.outwards() for message in outer.errors]:
+                is_unknown = any(f"'{each[1].receiver}' not found" in text for text in errors)
+                why = "no such agent" if is_unknown else "an error came first"
             elif self.trace.from_file:
                 why = "the file shows no sign that it was made"
             self._refuse(each, why)

@@ -7,7 +7,7 @@ from typing import Any
 
 import ipywidgets as w
 
-from ..diagrams.live import throttled
+from ..diagrams.live import status_in, throttled
 from ..diagrams.markup import BAD, callout
 from ..errors import describe
 from ..steps import STAND_IN, Step
@@ -39,7 +39,9 @@ class _Playground:
         reset = w.Button(description="Reset")
         self.problem, self.status, self.diagram = w.HTML(), w.HTML(), w.HTML()
         controls = w.HBox([self.text, self.target, self.send, reset])
-        self.box = w.VBox([self.mechanism, controls, self.status, self.problem, self.diagram])
+        self.waiting = w.HTML()  # For a real model.
+        views = [self.waiting, self.status, self.problem, self.diagram]
+        self.box = w.VBox([self.mechanism, controls, *views])
         self.mechanism.observe(self.reset, "value")
         reset.on_click(self.reset)
         self.send.on_click(self.submit)
@@ -85,7 +87,7 @@ class _Playground:
     async def say(self, chat: Conversation, message: str) -> None:
         problem = ""
         try:
-            with throttled(self.redraw, chat.plugin.watchers):
+            with throttled(self.redraw, chat.plugin.watchers), status_in(self.waiting):
                 await chat.say(message, draw=False, to=self.target.value or None)
         except Exception as error:
             problem = callout(describe(error), BAD).html

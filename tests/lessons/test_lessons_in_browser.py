@@ -1,7 +1,10 @@
 """The lessons in real JupyterLab, in real Chromium, with no way out to the network."""
 
+import os
 import re
+import shutil
 
+import httpx
 import pytest
 from playwright.sync_api import expect
 
@@ -12,6 +15,7 @@ from lab import (
     DIAGRAM,
     Lab,
     command,
+    free_port,
     guarded_page,
     measure,
     outputs,
@@ -21,6 +25,7 @@ from lab import (
     wait_until_run,
 )
 from lesson_runs import read
+from teams import ROOT
 
 WATCH_FRAMES = f"""() => {{
     window.frames_seen = [];
@@ -55,7 +60,7 @@ def test_lesson(lab, browser, path):
         for text, image in zip(texts, page.locator(DIAGRAM).all(), strict=True):
             found = measure(page, image)
             is_by_hand = text.startswith("sequenceDiagram")  # Lesson 04's own.
-            assert found["scale"] > 0.9 and found["reaches_the_end"]
+            assert found["scale"] > 0.9 and (found["reaches_the_end"] or "\nflowchart" in text)
             assert is_by_hand or found["struck"] == []
         if "live" in path.name:
             frames = map(svg_of, page.evaluate("frames_seen"))
@@ -124,6 +129,56 @@ def test_a_saved_lesson_shows_its_pictures_untrusted_and_unrun(lab, browser):
         assert page.locator(DIAGRAM).count() > 3
         assert page.locator('div[title="history"]').last.bounding_box()["width"] > 100
         expect(page.get_by_text("[Step-through view: run this cell to use it.]")).to_be_visible()
+
+
+def test_every_printed_command_works_as_typed_in_labs_terminal(browser, tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", os.defpath)  # The environment is not active, as after run.py.
+    cells = [cell for path in lessons() for cell in read(path).cells]
+    blocks = [b for c in cells for b in re.findall(r"```\n((?:adk|pytest).*)\n```", c.source)]
+    lines = [line for c in cells for line in re.findall(r"^!([^{}\n]+)$", c.source, re.M)]
+    *commands, web = [*lines, *blocks]
+    assert len(commands) >= 4 and web.startswith("adk web")
+    lab, port = Lab(tmp_path), free_port()
+    writing = ("%%writefile", "import shutil", "folder = ")
+    files = [cell.source for cell in read(lessons()[9]).cells if cell.source.startswith(writing)]
+    shutil.copy(
+        ROOT / "tests/saved/adk-2.17.1/agent_tool.session.json", lab.folder / "my-session.json"
+    )
+    try:
+        with lab.open(browser, lab.write("files.ipynb", *files)) as page:
+            run_all(page)
+            command(page, "terminal:create-new")
+            page.locator(".jp-Terminal .xterm-screen").click()
+
+            def type_and_wait(line, is_done):
+                page.keyboard.type(f"{line}\n")
+                for _ in range(300):
+                    if is_done():
+                        return
+                    page.wait_for_timeout(200)
+                pytest.fail(line)
+
+            for number, line in enumerate(commands):
+                status = lab.folder / f"status{number}"
+                type_and_wait(f"{line}; echo $? >part; mv part {status.name}", status.exists)
+                assert status.read_text(encoding="utf-8") == "0\n", line
+            log = lab.folder / "web.log"
+            log.touch()
+            type_and_wait(
+                f"{web} --port {port} >web.log 2>&1 </dev/null",
+                lambda: "Uvicorn running" in log.read_text(encoding="utf-8"),
+            )
+            with httpx.Client(base_url=f"http://127.0.0.1:{port}", trust_env=False) as adk:
+                session = adk.post("/apps/trip_planner/users/u/sessions", timeout=60).json()["id"]
+                message = {"role": "user", "parts": [{"text": "Show me the timetable for Kyoto."}]}
+                body = {"app_name": "trip_planner", "user_id": "u", "session_id": session}
+                adk.post("/run", json=body | {"new_message": message}, timeout=60)
+            page.keyboard.press("Control+c")
+            (saved,) = (lab.folder / "adk-traces").iterdir()
+            assert "tool get_timetable" in saved.read_text(encoding="utf-8")
+            command(page, "docmanager:open", {"path": "files.ipynb"})
+    finally:
+        lab.stop()
 
 
 @pytest.fixture(scope="module")

@@ -1,0 +1,94 @@
+"""Replays what a real model once answered. ADK and the tools run as ever, with no key."""
+
+import inspect
+import json
+from collections.abc import AsyncGenerator
+from pathlib import Path
+from typing import Any
+
+from google.adk.agents import LlmAgent
+from google.adk.models import BaseLlm, LlmRequest, LlmResponse
+from google.adk.tools import AgentTool
+
+from helpers import Conversation
+from helpers.errors import ModelError, briefly, nearest
+from helpers.tracing.as_text import is_quoted, part_text
+from helpers.tracing.team import members
+
+FOLDER = Path(__file__).parent / "recorded"
+_INSTEAD = "A recording answers only what was recorded. To try your own, use Conversation(team)."
+
+
+def _described(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_described(each) for each in value]
+    if isinstance(value, AgentTool):
+        return f"AgentTool({value.name}, skip_summarization={value.skip_summarization})"
+    if inspect.isfunction(value):
+        parameters = ", ".join(inspect.signature(value).parameters)
+        return f"{value.__name__}({parameters}): {inspect.getdoc(value)}"
+    return getattr(value, "name", None) or str(value)
+
+
+def options_of(team: LlmAgent) -> dict[str, Any]:
+    """What the team's author chose. ADK's own wording is left out: it changes with its version."""
+    return {
+        f"{agent.name}.{option}": _described(getattr(agent, option))
+        for agent in members(team)
+        for option in sorted(agent.model_fields_set - {"model", "parent_agent"})
+    }
+
+
+def question_in(request: LlmRequest) -> dict[str, Any]:
+    """Who is asking, and the messages and results that it has heard."""
+    heard = [
+        json.dumps(part.function_response.response) if part.function_response else part_text(part)
+        for content in request.contents
+        if content.role == "user" and not is_quoted(content)
+        for part in content.parts or []
+    ]
+    return {"agent": (request.config.labels or {})["adk_agent_name"], "heard": heard}
+
+
+def played_by(model: BaseLlm, team: LlmAgent, **options: Any) -> Conversation:
+    for agent in members(team):
+        if isinstance(agent, LlmAgent):
+            agent.model = model
+    return Conversation(team, **options)
+
+
+class _Replay(BaseLlm):
+    model: str = "recorded"
+    calls: list[dict[str, Any]]  # Those still to come.
+
+    async def generate_content_async(
+        self, llm_request: LlmRequest, stream: bool = False
+    ) -> AsyncGenerator[LlmResponse, None]:
+        if not self.calls:
+            raise briefly(ModelError(f"The recording ends here. {_INSTEAD}"))
+        call, question = self.calls[0], question_in(llm_request)
+        if question != call["question"]:
+            then, now = (each["heard"][-1][:80] for each in (call["question"], question))
+            cause = f"{question['agent']} was sent {now!r}, and the recording has {then!r}."
+            raise briefly(ModelError(f"{cause} {_INSTEAD}"))
+        yield LlmResponse.model_validate(self.calls.pop(0)["response"])
+
+
+def recorded(name: str, team: LlmAgent, **options: Any) -> Conversation:
+    """A Conversation in which a recording plays every model of this team."""
+    if not (path := FOLDER / f"{name}.json").is_file():
+        known = nearest(name, (each.stem for each in FOLDER.glob("*.json")))
+        raise briefly(ValueError(f"No recording is named {name!r}. {known}"))
+    recording, now = json.loads(path.read_bytes()), options_of(team)
+    then = recording["team"]
+    if changed := [option for option in then | now if then.get(option) != now.get(option)]:
+        cause = f"This team differs from the recorded one, in {', '.join(changed)}."
+        raise briefly(ModelError(f"{cause} {_INSTEAD}"))
+    chat = played_by(_Replay(calls=recording["calls"]), team, **options)
+    chat.trace.note(f"Recorded: {recording['model']}")
+    return chat
+
+
+def settings_of(name: str) -> str:
+    recording = json.loads((FOLDER / f"{name}.json").read_bytes())
+    return f"{recording['model']}: {recording['settings']}"
