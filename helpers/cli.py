@@ -108,6 +108,12 @@ def _report(folder: Path, changes: copies.Changes) -> None:
         )
 
 
+def _with_a_full_path(option: str) -> str:
+    value = option.partition("=")[2] if option.startswith("-") else option
+    is_a_path = value and os.path.exists(value)
+    return option.removesuffix(value) + os.path.abspath(value) if is_a_path else option
+
+
 def _start(folder: Path, copy_only: bool, jupyter_options: list[str]) -> None:
     folder = folder.expanduser().resolve()
     _report(folder, copies.copy_lessons(folder))
@@ -124,7 +130,9 @@ def _start(folder: Path, copy_only: bool, jupyter_options: list[str]) -> None:
             ours.append(f"--ServerApp.terminado_settings={shell!r}")
         given = {option.partition("=")[0] for option in jupyter_options}
         defaults = [each for each in ours + _OFFLINE_LAB if each.partition("=")[0] not in given]
-        LabApp.launch_instance(defaults + jupyter_options)
+        options = defaults + [_with_a_full_path(option) for option in jupyter_options]
+        os.chdir(folder)  # Where Lab's terminals open.
+        LabApp.launch_instance(options)
 
 
 def _draw(args: argparse.Namespace) -> None:

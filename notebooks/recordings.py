@@ -87,8 +87,3 @@ def recorded(name: str, team: LlmAgent, **options: Any) -> Conversation:
     chat = played_by(_Replay(calls=recording["calls"]), team, **options)
     chat.trace.note(f"Recorded: {recording['model']}")
     return chat
-
-
-def settings_of(name: str) -> str:
-    recording = json.loads((FOLDER / f"{name}.json").read_bytes())
-    return f"{recording['model']}: {recording['settings']}"

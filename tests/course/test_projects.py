@@ -9,6 +9,7 @@ import time
 import httpx
 import pytest
 
+from helpers.cli import _with_a_full_path
 from helpers.course.commands import put_commands_on_path
 from lab import free_port
 from servers import model_server
@@ -166,3 +167,11 @@ def test_save_traces_in_a_real_api_server(home):
     a, b = first.read_text(encoding="utf-8"), second.read_text(encoding="utf-8")
     assert "tool refund" in a and "Thanks" in a and "Hello" in b and "Refund me" not in b
     assert f"Saved the diagram to {first}" in log.read_text(encoding="utf-8")
+
+
+def test_a_relative_path_for_jupyter_outlasts_the_move_to_the_lessons(home, monkeypatch):
+    monkeypatch.chdir(home)
+    options = ["--config", "helpers.py", "--certfile=helpers.py", "--token=", "--port=9000"]
+    full = home / "helpers.py"
+    expected = ["--config", str(full), f"--certfile={full}", *options[3:]]
+    assert list(map(_with_a_full_path, options)) == expected

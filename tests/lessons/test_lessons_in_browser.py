@@ -158,6 +158,10 @@ def test_every_printed_command_works_as_typed_in_labs_terminal(browser, tmp_path
                     page.wait_for_timeout(200)
                 pytest.fail(line)
 
+            for _ in range(60):  # Keys are lost until the terminal has connected.
+                if not (lab.folder / "ready").exists():
+                    page.keyboard.type("touch ready\n")
+                    page.wait_for_timeout(1000)
             for number, line in enumerate(commands):
                 status = lab.folder / f"status{number}"
                 type_and_wait(f"{line}; echo $? >part; mv part {status.name}", status.exists)
