@@ -9,7 +9,7 @@ from contextlib import redirect_stdout
 from pathlib import Path
 
 from .course import copies, handouts, readiness, saving
-from .course.commands import put_commands_on_path
+from .course.commands import plain_shell, put_commands_on_path
 from .diagrams.export import check_suffix, save_diagram
 from .errors import ModelError, naming_the_adk_version
 from .steps import counted
@@ -125,9 +125,8 @@ def _start(folder: Path, copy_only: bool, jupyter_options: list[str]) -> None:
         ours = [f"--ServerApp.root_dir={folder}", f"--LabApp.default_url=/lab/tree/{first}"]
         ours.append(f"--ContentsManager.pre_save_hook={saving.__name__}.before_save")
         put_commands_on_path()
-        if os.name != "nt":  # Jupyter may start a login shell, and that resets PATH.
-            shell = {"shell_command": [os.environ.get("SHELL") or "sh"]}
-            ours.append(f"--ServerApp.terminado_settings={shell!r}")
+        if os.name != "nt":
+            ours.append(f"--ServerApp.terminado_settings={{'shell_command': {plain_shell()!r}}}")
         given = {option.partition("=")[0] for option in jupyter_options}
         defaults = [each for each in ours + _OFFLINE_LAB if each.partition("=")[0] not in given]
         options = defaults + [_with_a_full_path(option) for option in jupyter_options]

@@ -37,7 +37,9 @@ async def run_check(judge: Judge, make_team: Callable[[], Any], solution: Path) 
     await examine(lambda new_chat: judge(new_chat()), make_team, solution)
 
 
-async def examine(examiner: Examiner, make_team: Callable[[], Any], solution: Path) -> None:
+async def examine(
+    examiner: Examiner, make_team: Callable[[], Any], solution: Path, expects_errors: bool = False
+) -> None:
     """Draws the run and gives a verdict. A learner's mistake becomes a hint, never a traceback."""
     chats: list[Conversation] = []
 
@@ -49,7 +51,8 @@ async def examine(examiner: Examiner, make_team: Callable[[], Any], solution: Pa
 
     try:
         hint = await examiner(new_chat)
-        hint = hint and (_swallowed_error(chats[-1].trace) or hint)
+        if hint and not expects_errors:
+            hint = _swallowed_error(chats[-1].trace) or hint
     except ModelError as error:
         hint = f"The model failed, so nothing was checked.\n{error}"
     except Exception as error:

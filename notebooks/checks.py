@@ -4,17 +4,21 @@ A check steers the offline model to the tool that a message is for, so your word
 Many play a second conversation with other values, which a design must pass as well.
 """
 
+import asyncio
 import inspect
 import re
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncGenerator, Awaitable, Callable
 from pathlib import Path
 from typing import Any
 
 from google.adk.agents import LlmAgent
+from google.adk.agents.invocation_context import LlmCallsLimitExceededError
+from google.adk.models import BaseLlm, LlmRequest, LlmResponse
 
 from helpers import Conversation, OfflineModel, ScriptedModel, Trace
 from helpers.errors import briefly, describe, nearest
 from helpers.exercises import Examiner, NewChat, examine, give_verdict
+from helpers.models.scripted import as_response
 from helpers.steps import STAND_IN
 from helpers.tracing.team import members, tools_of
 from travel import book_room
@@ -40,7 +44,7 @@ async def check(name: str, make_team: Callable[..., Any]) -> None:
     if name in _TEST_JUDGES:
         give_verdict(*await _TEST_JUDGES[name](make_team), solution)
     elif name in _JUDGES:
-        await examine(_JUDGES[name], make_team, solution)
+        await examine(_JUDGES[name], make_team, solution, name in ("bad_day", "end_the_loop"))
     else:
         known = nearest(name, [*_JUDGES, *_TEST_JUDGES])
         raise briefly(ValueError(f"No exercise is named {name!r}. {known}"))
@@ -625,3 +629,80 @@ async def _catch_a_guess(test: Any) -> tuple[Hint, Trace | None]:
 
 
 _TEST_JUDGES["catch_a_guess"] = _catch_a_guess
+
+
+# Lesson 11.
+
+_PATIENCE = 5  # Seconds.
+
+
+@_exercise
+async def bad_day(new_chat: NewChat) -> Hint:
+    chat = new_chat()
+    for city, service in [("Osaka", "Hikari"), ("Hiroshima", "Sakura"), ("Kyoto", "Nozomi")]:
+        message = f"Find me a train to {city}."
+        try:
+            turn = await asyncio.wait_for(_say(chat, message, "find_trains_live"), _PATIENCE)
+        except Exception as error:
+            turn = chat.trace.turns(-1)
+            if type(error) is TimeoutError and "Cancelled" in turn.of_kind("error")[-1].text:
+                return f"{_in(turn)} the traveller was still waiting after {_PATIENCE} seconds."
+            return f"{_in(turn)} nobody answered. The run raised {describe(error)}"
+        if not _forms_of(chat, "find_trains_live"):
+            return "No agent has find_trains_live, or a tool that calls it."
+        if turn.speaker == _root(chat) or turn.of_kind("delegate") or not turn.speaker:
+            return f"{_in(turn)} {turn.speaker or 'nobody'} answered, and a sub-agent should."
+        if (service in turn.of_kind("reply")[-1].text) != (city == "Kyoto"):
+            if city == "Kyoto":
+                return f"{_in(turn)} the service worked, but the traveller was told no trains."
+            return f"{_in(turn)} trains were found. Leave the fault in find_trains_live."
+    return None
+
+
+class _Stubborn(BaseLlm):
+    """Calls each specialist in turn, until a call fails or there is none to call."""
+
+    model: str = "stubborn"
+
+    async def generate_content_async(
+        self, llm_request: LlmRequest, stream: bool = False
+    ) -> AsyncGenerator[LlmResponse, None]:
+        request, results = "", list[dict[str, Any]]()
+        for content in llm_request.contents:
+            for part in content.parts or [] if content.role == "user" else []:
+                if part.function_response:
+                    results.append(part.function_response.response or {})
+                else:
+                    request, results = part.text or "", []
+        names = [
+            declared.name
+            for tool in llm_request.config.tools or ()
+            for declared in getattr(tool, "function_declarations", None) or ()
+            if list((declared.parameters_json_schema or {}).get("properties", ())) == ["request"]
+        ]
+        if names and not any("error" in result for result in results):
+            yield as_response((names[len(results) % len(names)], {"request": request}))
+        else:
+            found = (str(result["result"]) for result in results if "result" in result)
+            yield as_response(" ".join(dict.fromkeys(found)) or "I found nothing.")
+
+
+@_exercise
+async def end_the_loop(new_chat: NewChat) -> Hint:
+    chat = new_chat()
+    for agent in _team(chat):
+        if isinstance(agent, LlmAgent):
+            agent.model = _Stubborn() if agent.name == _root(chat) else OfflineModel()
+    for city, facts in [("Kyoto", ("Nozomi", "Maple")), ("Osaka", ("Hikari", "Canal"))]:
+        try:
+            turn = await _say(chat, _BOTH[0].replace("Kyoto", city), *_BOTH[1:])
+        except LlmCallsLimitExceededError:
+            return f"{_in(chat.trace.turns(-1))} the desk went on calling until the limit."
+        used = [step.sender for step in turn.of_kind("tool_result")]
+        told = " ".join(step.text for step in turn.of_kind("reply"))
+        for tool, fact, what in zip(_BOTH[1:], facts, ("train", "hotel"), strict=True):
+            if (times := sum(name in _forms_of(chat, tool) for name in used)) != 1:
+                return f"{_in(turn)} {tool} ran {times} times, and should run once."
+            if fact not in told:
+                return f"{_in(turn)} the traveller was not told the {what}."
+    return None

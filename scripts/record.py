@@ -19,6 +19,7 @@ from google.adk.models import BaseLlm, LlmRequest, LlmResponse
 
 from helpers import Conversation, OfflineModel
 from helpers.course.copies import LESSONS
+from helpers.errors import ModelError
 from helpers.models.choose import chosen_model
 
 sys.path.insert(0, str(LESSONS))
@@ -33,11 +34,14 @@ class Listener(BaseLlm):
         self, llm_request: LlmRequest, stream: bool = False
     ) -> AsyncGenerator[LlmResponse, None]:
         question = recordings.question_in(llm_request)
-        async for response in self.real.generate_content_async(llm_request):
-            kept = {"content", "finish_reason", "usage_metadata"}
-            answer = response.model_dump(mode="json", include=kept, exclude_none=True)
-            self.calls.append({"question": question, "response": answer})
-            yield response
+        try:
+            response = await anext(self.real.generate_content_async(llm_request))
+        except ModelError as error:  # The lesson would catch it, and leave half a recording.
+            raise SystemExit(str(error)) from None
+        kept = {"content", "finish_reason", "usage_metadata"}
+        answer = response.model_dump(mode="json", include=kept, exclude_none=True)
+        self.calls.append({"question": question, "response": answer})
+        yield response
 
 
 async def record(name: str, model: str, settings: str) -> dict[str, Any]:

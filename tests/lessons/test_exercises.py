@@ -1,10 +1,12 @@
 """Each exercise passes right designs, and refuses wrong ones for the true reason."""
 
+import asyncio
+
 import pytest
 from google.adk.agents import Context, LlmAgent, SequentialAgent
 from google.adk.apps import App
 from google.adk.events import Event
-from google.adk.plugins import BasePlugin
+from google.adk.plugins import BasePlugin, ReflectAndRetryToolPlugin
 from google.adk.tools import AgentTool, FunctionTool, ToolContext
 from google.adk.workflow import DEFAULT_ROUTE, JoinNode, Workflow, node
 
@@ -177,8 +179,92 @@ FORECAST = {"output_key": "forecast"}
 NEEDS, CITY = "The traveller's needs: {needs?}", "The city: {city?}"
 BEFORE = "before_model_callback"
 OUT = {"output_key": "answer"}
+
+
 # For each exercise: the right designs, then the wrong ones by a part of their hint.
+async def find_trains_live(city: City):
+    if city == "Osaka":
+        raise ConnectionError("down")
+    await asyncio.sleep(3600 * (city == "Hiroshima"))
+    return find_trains(city)
+
+
+async def in_time(city: City):
+    return await asyncio.wait_for(find_trains_live(city), 0.05)
+
+
+async def safely(city: City):
+    try:
+        return await asyncio.wait_for(find_trains_live(city), 0.05)
+    except OSError:
+        return {"error": "Please try later."}
+
+
+def once(prefix):
+    def guard(tool, args, tool_context):
+        if tool_context.state.get(prefix + tool.name):
+            return {"error": "Again?"}
+        tool_context.state[prefix + tool.name] = True
+
+    return guard
+
+
+def no_tools_after(count):
+    def guard(callback_context, llm_request):
+        recent = llm_request.contents[-2 * count :][1::2]
+        if sum(bool(content.parts[0].function_response) for content in recent) == count:
+            llm_request.config.tools = []
+
+    return guard
+
+
+CATCH = {"on_tool_error_callback": lambda **_: {"error": "Please try later."}}
+
+
+def retrying(root):
+    plugin = ReflectAndRetryToolPlugin(throw_exception_if_retry_exceeded=False)
+    return App(name="app", root_agent=root, plugins=[plugin])
+
+
 DESIGNS = {
+    "bad_day": (
+        [
+            lambda: desk(kid("rail", in_time, **CATCH)),
+            lambda: desk(kid("rail", safely, **NO_WAY_UP)),
+            lambda: retrying(desk(kid("rail", in_time))),
+        ],
+        {
+            "raised ConnectionError": lambda: desk(kid("rail", in_time), **CATCH),
+            "still waiting after 5": lambda: desk(kid("rail", find_trains_live, **CATCH)),
+            "raised NodeTimeoutError": lambda: desk(
+                kid("rail", find_trains_live, timeout=1, **CATCH)
+            ),
+            "desk answered, and a sub-agent should": lambda: calling(kid("rail", safely)),
+            "No agent has find_trains_live": lambda: desk(rail()),
+            "was told no trains": lambda: desk(
+                kid("rail", in_time, before_tool_callback=lambda **_: {"error": "Closed."})
+            ),
+        },
+    ),
+    "end_the_loop": (
+        [
+            lambda: calling(rail(), lodging(), before_tool_callback=once("temp:")),
+            lambda: calling(lodging(), rail(), before_model_callback=no_tools_after(2)),
+            lambda: desk(rail(**ONCE), lodging(**ONCE), before_tool_callback=once("temp:")),
+        ],
+        {
+            "until the limit": lambda: calling(rail(), lodging()),
+            "find_hotels ran 0 times": lambda: desk(
+                tools=[AgentTool(child, skip_summarization=True) for child in (rail(), lodging())]
+            ),
+            'Osaka."), find_trains ran 0': lambda: calling(
+                rail(), lodging(), before_tool_callback=once("")
+            ),
+            "find_trains ran 2 times": lambda: calling(
+                rail(), lodging(), before_model_callback=no_tools_after(3)
+            ),
+        },
+    ),
     "one_more_specialist": (
         [
             lambda: desk(guide(), dining()),
@@ -509,3 +595,38 @@ async def test_a_wrong_design_is_told_why(name, reason, capsys):
 )
 def test_a_travel_tool_answers_a_bad_argument_with_an_error(tool, args, words):
     assert words in tool(*args)["error"]
+
+
+def bookings(trace):
+    return [step for step in trace.of_kind("tool_call") if step.receiver == "book_room"]
+
+
+def asserting(condition):
+    def my_test(trace):
+        assert condition(trace)
+
+    return my_test
+
+
+async def by_turns(trace):
+    (booking,) = bookings(trace.turns(2))
+    assert not bookings(trace.turns(1)) and booking.text.endswith("=2")
+
+
+@pytest.mark.parametrize(
+    ("test", "verdict"),
+    [
+        (by_turns, "✓"),
+        (asserting(lambda t: [(s.turn, s.text[-1]) for s in bookings(t)] == [(2, "2")]), "✓"),
+        (lambda trace: False, "no assert in your test failed"),
+        (asserting(lambda t: not bookings(t.turns(1))), "only said that it had booked"),
+        (asserting(lambda t: bookings(t)[0].turn == 2), "booked twice"),
+        (asserting(lambda t: [s.turn for s in bookings(t)] == [2]), "wrong number"),
+        (asserting(lambda t: t.speaker == "planner"), "meets the requirement, but"),
+        (lambda trace: trace.calls, "AttributeError"),
+        (None, "the function itself"),
+    ],
+)
+async def test_a_learners_test_is_judged(test, verdict, capsys):
+    await checks.check("catch_a_guess", test)
+    assert verdict in capsys.readouterr().out

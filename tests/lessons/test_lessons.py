@@ -59,6 +59,8 @@ def test_the_prose_follows_from_the_revealed_answers():
         [],
         ["neither"],
         ["transport's answer", "desk"],
+        ["yes"],
+        ["no", "the caller"],
     ]
 
 
@@ -129,7 +131,15 @@ def test_a_whole_lesson_through_a_real_client(protocol, lesson, monkeypatch):
     assert "a real model" in output and "42 input tokens" in output and OTHER_WAY not in output
 
 
-@each_lesson
+@pytest.mark.parametrize("path", lessons()[9:], ids=lambda path: path.stem)
+def test_the_last_lessons_call_no_real_model_even_if_one_is_chosen(path, monkeypatch):
+    notebook = read(path)
+    with model_server("gemini", monkeypatch) as server:
+        execute(notebook)
+    assert server.seen == [] and OTHER_WAY not in printed(*notebook.cells)
+
+
+@pytest.mark.parametrize("path", lessons()[:9], ids=lambda path: path.stem)
 def test_a_model_that_never_delegates_raises_nothing(path, monkeypatch):
     output = run_on(
         "gemini", path, monkeypatch, model=lambda _: [types.Part(text="I know it all.")]
