@@ -6,9 +6,18 @@ The number in a test's name is the lesson that states it. `scripts/try_adk.py` r
 import asyncio
 import inspect
 import time
+from contextlib import suppress
 
 import pytest
-from google.adk.agents import Agent, Context, LlmAgent, LoopAgent, ParallelAgent, SequentialAgent
+from google.adk.agents import (
+    Agent,
+    Context,
+    LlmAgent,
+    LoopAgent,
+    ParallelAgent,
+    RunConfig,
+    SequentialAgent,
+)
 from google.adk.apps import ResumabilityConfig
 from google.adk.events import Event
 from google.adk.plugins import BasePlugin
@@ -457,3 +466,32 @@ async def test_09_two_ways_for_a_later_node_to_be_sent_the_message():
 def test_09_a_workflow_cannot_be_a_sub_agent():
     with pytest.raises(ValueError, match="BaseAgent"):
         agent("boss", sub_agents=[flow(agent("a"))])
+
+
+@pytest.mark.parametrize("mechanism", ["sub_agents", "AgentTool"])
+async def test_11_a_parents_timeout_ends_with_its_transfer(mechanism):
+    async def slow():
+        await asyncio.sleep(1.5)
+
+    kid = agent("kid", ("slow", {}), "done", tools=[slow])
+    first = transfer("kid") if mechanism == "sub_agents" else ask("kid")
+    chat = PlainRunner(agent("boss", first, "ok", timeout=1, **attach(mechanism, kid)), plugins=[])
+    with suppress(Exception):
+        await chat.say("go")
+    assert kid.model.served == (2 if mechanism == "sub_agents" else 1)
+
+
+async def test_11_no_error_callback_sees_an_invented_agent():
+    seen = []
+    note = {f"on_{what}_error_callback": lambda **_: seen.append(1) for what in ("tool", "model")}
+    root = agent("boss", transfer("nobody"), sub_agents=[agent("kid")], **note)
+    with pytest.raises(ValueError, match="not found"):
+        await PlainRunner(root, plugins=[]).say("go")
+    assert seen == []
+
+
+async def test_11_the_limit_on_calls_starts_afresh_in_an_agent_tool():
+    kid = agent("kid", ("lookup", {}), "done", tools=[lookup])
+    root = agent("boss", ask("kid"), "ok", tools=[AgentTool(kid)])
+    await PlainRunner(root, RunConfig(max_llm_calls=2), plugins=[]).say("go")
+    assert root.model.served + kid.model.served == 4 and RunConfig().max_llm_calls == 500

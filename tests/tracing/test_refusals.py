@@ -214,3 +214,8 @@ async def test_a_typo_is_warned_of_and_a_true_nothing_is_not():
     with warnings.catch_warnings(action="error"):
         assert chat.trace.turns(1).sent_to("refunds").chars == 0
         assert chat.trace.of_kind("transfer") == []
+
+
+async def test_a_transfer_to_an_invented_name_says_so(run):
+    root = agent("boss", transfer("nobody"), sub_agents=[agent("kid")])
+    assert "refused boss>nobody no such agent" in story(await run(root, raises=ValueError))
