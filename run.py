@@ -4,22 +4,38 @@ python run.py [FOLDER] [Jupyter options]    open the lessons
 python run.py test [pytest options]         run every test
 python run.py check | draw | handouts ...   other adk-lessons commands
 python run.py map | trace AGENT_DIR ...     draw a project of your own
-python run.py install                       set up, and stop
+python run.py install [--test]              set up (with the test tools), and stop
 """
 
 # Old Pythons must get as far as the version message, so no f-strings and no new syntax here.
+import contextlib
+import errno
 import hashlib
+import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
 from pathlib import Path
+from typing import Any
 
 OLDEST = (3, 11)
 ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
-STAMP = VENV / "installed.sha256"
+UV = "uv==0.13.15"
+STAMPS = {"requirements.txt": "installed.sha256", "requirements-test.txt": "test-tools.sha256"}
+# Only pip's own parser knows which of its files and variables wins.
+PRINT_PIP_SETTINGS = """
+import json
+from pip._internal.commands import create_command
+options = create_command("install").parse_args([])[0]
+options.no_binary = list(options.format_control.no_binary)
+options.only_binary = list(options.format_control.only_binary)
+print(json.dumps(vars(options), default=str))
+"""
+PIP_ONLY = ("no_binary", "only_binary", "require_hashes", "uploaded_prior_to")
 
 
 def call(command: "list[str]", cwd: "Path | None" = None) -> int:
@@ -32,36 +48,137 @@ def call(command: "list[str]", cwd: "Path | None" = None) -> int:
             continue
 
 
-def has_working_pip() -> bool:
+def works(args: "list[str]", env: "dict[str, str] | None" = None, show: bool = False) -> bool:
+    """Runs .venv's Python. It shares our lock, in case it outlives us."""
+    env = dict(env or os.environ, PYTHONUTF8="1")
+    out = None if show else subprocess.DEVNULL
     try:
-        return (
-            subprocess.run([str(PYTHON), "-c", "import pip"], capture_output=True).returncode == 0
+        return not subprocess.call(
+            [str(PYTHON)] + args, cwd=ROOT, env=env, stdout=out, stderr=out, close_fds=False
         )
     except OSError:
         return False
 
 
-def install() -> None:
-    # The path counts, because the project is installed by its path.
-    inputs = [(ROOT / "requirements.txt").read_bytes(), os.fsencode(ROOT)]
-    digest = hashlib.sha256(b"\0".join(inputs)).hexdigest().encode("utf-8")
-    if PYTHON.exists() and STAMP.exists() and STAMP.read_bytes() == digest:
+def lock(file: int) -> None:
+    """Waits for any other install. A disk that has no locks goes without."""
+    if sys.platform == "win32":
+        import msvcrt
+
+        os.lseek(file, 2**20, os.SEEK_SET)  # Past the end, or nobody could read the file.
+        while True:
+            try:
+                return msvcrt.locking(file, msvcrt.LK_LOCK, 1)
+            except OSError as error:
+                if error.errno != errno.EDEADLOCK:  # It gives up every ten seconds.
+                    return
+    else:
+        import fcntl
+
+        os.set_inheritable(file, True)
+        with contextlib.suppress(OSError):
+            fcntl.flock(file, fcntl.LOCK_EX)
+
+
+def installed(name: str = "*") -> "list[Path]":
+    folders = "Lib" if os.name == "nt" else "lib/*"
+    return list(VENV.glob(folders + "/site-packages/" + name + "-*.dist-info"))
+
+
+def forget_half_installed() -> None:
+    """An installer skips a package that a killed install left listed, so take it off the list."""
+    for info in installed():
+        record = info / "RECORD"  # As their last step, pip and uv add INSTALLER to it.
+        is_whole = record.exists() and b".dist-info/INSTALLER," in record.read_bytes()
+        if not is_whole or not (info / "METADATA").exists():
+            shutil.rmtree(info)
+
+
+def make_venv() -> None:
+    """Leaves .venv with a working pip. Only a .venv whose Python is gone loses its packages."""
+    if not works(["-c", "import os, sys; sys.exit(not os.path.samefile(sys.prefix, '.venv'))"]):
+        create = [sys.executable, "-m", "venv", "--clear", "--without-pip", str(VENV)]
+        if subprocess.call(create):
+            sys.exit("Could not create .venv (see above). Check that this folder is writable.")
+    forget_half_installed()
+    if installed("pip") and works(["-m", "pip", "--version"]):
         return
-    STAMP.unlink(missing_ok=True)
-    print(
-        "Installing into .venv. This needs the network, and takes a few minutes once.", flush=True
-    )
-    if not has_working_pip() and call([sys.executable, "-m", "venv", "--clear", str(VENV)]):
+    for info in installed("pip"):
+        shutil.rmtree(info)
+    if not works(["-I", "-m", "ensurepip", "--default-pip"]):
         sys.exit(
-            "Could not create .venv (see above). Check that this folder is writable.\n"
-            "On Debian or Ubuntu, run: sudo apt install python3-venv"
+            "Could not put pip in .venv. On Debian or Ubuntu, run: sudo apt install python3-venv\n"
+            "Elsewhere, this shows the cause: " + str(PYTHON) + " -m ensurepip"
         )
-    if call([str(PYTHON), "-m", "pip", "install", "--quiet", "-r", "requirements.txt"], ROOT):
-        sys.exit(
-            "The install failed (see above). Check your network or proxy, then run this again.\n"
-            "If it still fails, delete .venv and see docs/troubleshooting.md."
-        )
-    STAMP.write_bytes(digest)
+
+
+def pip_settings(python: "Path | str") -> "dict[str, Any]":
+    """The options of pip install, or none if this pip cannot say."""
+    answer = subprocess.run([python, "-c", PRINT_PIP_SETTINGS], cwd=ROOT, capture_output=True)
+    return {} if answer.returncode else dict(json.loads(answer.stdout.splitlines()[-1]))
+
+
+def uv_setup(pip: "dict[str, Any]") -> "tuple[list[str], dict[str, str]]":
+    """The options and the environment with which uv looks where pip does, and trusts the same."""
+    env = {k: v for k, v in os.environ.items() if not k.startswith("UV_") or "CACHE" in k}
+    variables = {  # Not options, because a URL may hold a password.
+        "UV_DEFAULT_INDEX": pip["index_url"],
+        "UV_EXTRA_INDEX_URL": " ".join(pip["extra_index_urls"]),
+        "UV_FIND_LINKS": ",".join(pip["find_links"]),
+        "UV_INSECURE_HOST": " ".join(pip["trusted_hosts"]),
+        "UV_CONSTRAINT": " ".join(pip["constraints"]),
+        "UV_HTTP_TIMEOUT": str(max(30, int(pip["timeout"]))),
+        "SSL_CERT_FILE": pip["cert"] or env.get("REQUESTS_CA_BUNDLE") or env.get("CURL_CA_BUNDLE"),
+        "SSL_CLIENT_CERT": pip["client_cert"],
+        "HTTP_PROXY": pip["proxy"],
+        "HTTPS_PROXY": pip["proxy"],
+    }
+    env.update({name: value for name, value in variables.items() if value})
+    options = ["--no-config", "--system-certs", "--index-strategy=unsafe-best-match"]
+    return options + (["--no-index"] if pip["no_index"] else []), env
+
+
+def install_with_uv(requirements: str) -> bool:
+    pip = pip_settings(PYTHON)
+    if not pip or any(pip.get(name) for name in PIP_ONLY):
+        return False
+    if not works(["-m", "pip", "install", "--no-input", "--retries=1", "--only-binary=uv", UV]):
+        return False
+    options, env = uv_setup(pip)
+    if requirements == "requirements-test.txt":  # The tests start Python hundreds of times.
+        options.append("--compile-bytecode")
+    # Its errors stay hidden: they may quote a password, and pip is about to give its own.
+    command = ["-m", "uv", "pip", "install", "--python", str(PYTHON), "-r", requirements]
+    return works(command + options, env)
+
+
+def install(requirements: str) -> None:
+    # The path counts, because the project is installed by its path.
+    inputs = [(ROOT / name).read_bytes() for name in (requirements, "pyproject.toml")]
+    digest = hashlib.sha256(b"\0".join(inputs + [os.fsencode(ROOT)])).hexdigest().encode("utf-8")
+    stamp = VENV / STAMPS[requirements]
+
+    def is_done() -> bool:
+        return PYTHON.exists() and stamp.exists() and stamp.read_bytes() == digest
+
+    if is_done():
+        return
+    print("Installing " + requirements + " into .venv. This needs the network, once.", flush=True)
+    with open(__file__, "rb") as this_file:
+        lock(this_file.fileno())
+        if is_done():
+            return
+        stamp.unlink(missing_ok=True)
+        make_venv()
+        if not install_with_uv(requirements):
+            print("uv cannot install here. Using pip, which takes a few minutes.", flush=True)
+            forget_half_installed()
+            if not works(["-m", "pip", "install", "--quiet", "-r", requirements], show=True):
+                sys.exit(
+                    "The install failed (see above). Check your network or proxy, then run this "
+                    "again.\nIf it still fails, delete .venv and see docs/troubleshooting.md."
+                )
+        stamp.write_bytes(digest)
 
 
 def main(args: "list[str]") -> int:
@@ -74,7 +191,13 @@ def main(args: "list[str]") -> int:
     if command in ("-h", "--help"):
         print(__doc__)
         return 0
-    install()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the installer stops too.
+    try:
+        install("requirements.txt")
+        if command == "test" or args[:2] == ["install", "--test"]:
+            install("requirements-test.txt")
+    except KeyboardInterrupt:
+        sys.exit("Stopped. Run this again to finish the install.")
     if command == "install":
         return 0
     if command == "test":

@@ -28,8 +28,9 @@ def try_version(version: str, folder: Path) -> int:
     python = str(folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python"))
     install = [python, "-m", "pip", "install", "--quiet"]
     wanted = "google-adk[openai]" + ("" if version == "latest" else f"=={version}")
+    pinned = ["-r", "requirements.txt", "-r", "requirements-test.txt"]
     # Two steps, so that the version may lie outside the range that the project declares.
-    for packages in (["-r", "requirements.txt"], ["--upgrade", "--no-warn-conflicts", wanted]):
+    for packages in (pinned, ["--upgrade", "--no-warn-conflicts", wanted]):
         if subprocess.call([*install, *packages], cwd=ROOT):
             sys.exit(f"Could not install {packages[-1]} (see above). Check the version number.")
     subprocess.call([python, "-c", "import google.adk as adk; print('ADK', adk.__version__)"])

@@ -11,6 +11,7 @@ from ..errors import ModelError, describe
 
 if TYPE_CHECKING:
     from google.adk.models import BaseLlm
+    from packaging.specifiers import SpecifierSet
 
     from ..tracing.trace import Trace
 
@@ -26,11 +27,16 @@ def _python() -> str:
     return found
 
 
-def _adk() -> str:
+def _needs() -> "dict[str, SpecifierSet]":
+    """The packages that the course needs on this platform."""
     from packaging.requirements import Requirement
 
     needs = map(Requirement, requires("adk-delegation-lessons") or ())
-    wanted = next(need.specifier for need in needs if need.name == "google-adk" and not need.marker)
+    return {n.name: n.specifier for n in needs if not n.marker or n.marker.evaluate({"extra": ""})}
+
+
+def _adk() -> str:
+    wanted = _needs()["google-adk"]
     if not wanted.contains(found := version("google-adk"), prereleases=True):
         raise RuntimeError(f"google-adk {found} is installed, and the lessons need {wanted}.")
     return found
@@ -74,7 +80,10 @@ def _offline_trace() -> "Trace":
 def _drawing() -> str:
     from ..diagrams.render import to_svg
 
-    if "desk" not in (to_svg(_offline_trace().to_mermaid()) or ""):
+    svg = to_svg(_offline_trace().to_mermaid())
+    if svg is None and "mmdr" not in _needs():
+        return "Mermaid text, which JupyterLab draws. No SVG: this platform has no mmdr"
+    if "desk" not in (svg or ""):
         raise RuntimeError("No SVG was made: mmdr is missing or broken.")
     return "Mermaid text and SVG"
 

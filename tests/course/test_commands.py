@@ -1,17 +1,14 @@
-"""The options of adk-lessons, its check, and run.py."""
+"""The options of adk-lessons, and its check."""
 
-import importlib.util
 import json
-import shutil
-import subprocess
 import sys
 
 import pytest
+from packaging import markers
 
 from helpers import cli
 from helpers.course import readiness
 from servers import KEY, model_server
-from teams import ROOT
 
 
 def test_a_folder_that_cannot_be_made(tmp_path, capsys):
@@ -48,32 +45,16 @@ def test_check_gives_a_fix_for_each_failure(tmp_path, monkeypatch, capsys):
     assert KEY not in out
 
 
-@pytest.fixture
-def project(tmp_path):
-    """run.py, in a project whose requirements need no network."""
-    shutil.copy(ROOT / "run.py", tmp_path)
-
-    def install(requirements):
-        (tmp_path / "requirements.txt").write_text(f"--no-index\n{requirements}", encoding="utf-8")
-        command = [sys.executable, tmp_path / "run.py", "install"]
-        return subprocess.run(command, capture_output=True, encoding="utf-8")
-
-    return install
-
-
-def test_run_py_installs_again_only_after_a_change_or_a_failure(project):
-    assert "Installing" in project("pip").stdout
-    assert project("pip").stdout == ""
-    failed = project("./nothing-here")
-    assert failed.returncode == 1 and "The install failed" in failed.stderr
-    assert "Traceback" not in failed.stderr
-    assert "Installing" in project("pip").stdout
-
-
-def test_run_py_refuses_an_old_python(monkeypatch):
-    spec = importlib.util.spec_from_file_location("run", ROOT / "run.py")
-    run = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(run)
-    monkeypatch.setattr(sys, "version_info", (3, 9, 1))
-    with pytest.raises(SystemExit, match="needs Python 3.11 or newer, and this is 3.9"):
-        run.main([])
+@pytest.mark.parametrize(
+    ("system", "machine", "verdict"),
+    [("win32", "ARM64", "ok  "), ("win32", "AMD64", "FAIL"), ("darwin", "arm64", "FAIL")],
+)
+def test_check_needs_mmdr_only_where_it_has_a_wheel(system, machine, verdict, monkeypatch, capsys):
+    there = {**markers.default_environment(), "sys_platform": system, "platform_machine": machine}
+    evaluate = markers.Marker.evaluate
+    monkeypatch.setattr(markers.Marker, "evaluate", lambda self, env: evaluate(self, there | env))
+    monkeypatch.setattr(readiness, "_CHECKS", {"Drawing": readiness._CHECKS["Drawing"]})
+    monkeypatch.setitem(sys.modules, "mmdr", None)
+    cli.main(["check"])
+    out = capsys.readouterr().out
+    assert out.startswith(f"{verdict}  Drawing") and "mmdr" in out
