@@ -9,14 +9,17 @@ python run.py install [--test]              set up (with the test tools), and st
 
 # Old Pythons must get as far as the version message, so no f-strings and no new syntax here.
 import contextlib
+import csv
 import errno
 import hashlib
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +27,8 @@ OLDEST = (3, 11)
 ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+SITE_PACKAGES = "Lib/site-packages/" if os.name == "nt" else "lib/*/site-packages/"
+UNFINISHED = VENV / "unfinished"
 UV = "uv==0.13.15"
 STAMPS = {"requirements.txt": "installed.sha256", "requirements-test.txt": "test-tools.sha256"}
 # Only pip's own parser knows which of its files and variables wins.
@@ -36,6 +41,11 @@ options.only_binary = list(options.format_control.only_binary)
 print(json.dumps(vars(options), default=str))
 """
 PIP_ONLY = ("no_binary", "only_binary", "require_hashes", "uploaded_prior_to")
+PIP_INSTALL = ["-m", "pip", "install", "--no-user", "--quiet"]
+FIRST_IMPORTS = (
+    "from adk_lessons import *",
+    "import ipykernel.kernelapp, jupyterlab.labapp",
+)
 
 
 def call(command: "list[str]", cwd: "Path | None" = None) -> int:
@@ -48,16 +58,21 @@ def call(command: "list[str]", cwd: "Path | None" = None) -> int:
             continue
 
 
-def works(args: "list[str]", env: "dict[str, str] | None" = None, show: bool = False) -> bool:
-    """Runs .venv's Python. It shares our lock, in case it outlives us."""
+def works(args: "list[str]", env: "dict[str, str] | None" = None) -> bool:
+    """Runs .venv's Python in silence. It shares our lock, in case it outlives us."""
     env = dict(env or os.environ, PYTHONUTF8="1")
-    out = None if show else subprocess.DEVNULL
+    out = subprocess.DEVNULL
     try:
         return not subprocess.call(
             [str(PYTHON)] + args, cwd=ROOT, env=env, stdout=out, stderr=out, close_fds=False
         )
     except OSError:
         return False
+
+
+def masked(output: bytes) -> str:
+    """pip hides a URL's password, except in some errors."""
+    return re.sub(r"\S*:\S*@", "****@", output.decode("utf-8", "replace"))
 
 
 def lock(file: int) -> None:
@@ -80,31 +95,42 @@ def lock(file: int) -> None:
             fcntl.flock(file, fcntl.LOCK_EX)
 
 
-def installed(name: str = "*") -> "list[Path]":
-    folders = "Lib" if os.name == "nt" else "lib/*"
-    return list(VENV.glob(folders + "/site-packages/" + name + "-*.dist-info"))
+def in_site_packages(pattern: str) -> "list[Path]":
+    return list(VENV.glob(SITE_PACKAGES + pattern))
+
+
+def is_whole(info: Path) -> bool:
+    """Whether the package that this .dist-info folder describes has all its files."""
+    try:
+        lines = (info / "RECORD").read_text(encoding="utf-8", errors="replace").splitlines()
+    except FileNotFoundError:
+        return False
+    files = [row[0] for row in csv.reader(lines) if row and not row[0].endswith(".pyc")]
+    is_finished = info.name + "/INSTALLER" in files  # pip and uv list it as their last step.
+    return is_finished and all(os.path.exists(os.path.join(info.parent, name)) for name in files)
 
 
 def forget_half_installed() -> None:
     """An installer skips a package that a killed install left listed, so take it off the list."""
-    for info in installed():
-        record = info / "RECORD"  # As their last step, pip and uv add INSTALLER to it.
-        is_whole = record.exists() and b".dist-info/INSTALLER," in record.read_bytes()
-        if not is_whole or not (info / "METADATA").exists():
+    for folder in in_site_packages("~*"):  # pip moves a package here while it replaces it.
+        shutil.rmtree(folder, ignore_errors=True)
+    for info in in_site_packages("*.dist-info"):
+        if not is_whole(info):
             shutil.rmtree(info)
 
 
 def make_venv() -> None:
-    """Leaves .venv with a working pip. Only a .venv whose Python is gone loses its packages."""
-    if not works(["-c", "import os, sys; sys.exit(not os.path.samefile(sys.prefix, '.venv'))"]):
+    """Leaves .venv with a working pip. Only a .venv whose Python is broken loses its packages."""
+    runs_in_venv = "import os, sys; sys.exit(not os.path.samefile(sys.prefix, '.venv'))"
+    if not in_site_packages("*") or not works(["-c", runs_in_venv]):
         create = [sys.executable, "-m", "venv", "--clear", "--without-pip", str(VENV)]
-        if subprocess.call(create):
+        if subprocess.call(create, close_fds=False):
             sys.exit("Could not create .venv (see above). Check that this folder is writable.")
     forget_half_installed()
-    if installed("pip") and works(["-m", "pip", "--version"]):
+    if in_site_packages("pip-*.dist-info") and works(["-m", "pip", "--version"]):
         return
-    for info in installed("pip"):
-        shutil.rmtree(info)
+    for folder in in_site_packages("pip-*.dist-info") + in_site_packages("pip"):
+        shutil.rmtree(folder)
     if not works(["-I", "-m", "ensurepip", "--default-pip"]):
         sys.exit(
             "Could not put pip in .venv. On Debian or Ubuntu, run: sudo apt install python3-venv\n"
@@ -130,6 +156,7 @@ def uv_setup(pip: "dict[str, Any]") -> "tuple[list[str], dict[str, str]]":
         "UV_HTTP_TIMEOUT": str(max(30, int(pip["timeout"]))),
         "SSL_CERT_FILE": pip["cert"] or env.get("REQUESTS_CA_BUNDLE") or env.get("CURL_CA_BUNDLE"),
         "SSL_CLIENT_CERT": pip["client_cert"],
+        "UV_NO_CACHE": "" if pip["cache_dir"] else "1",
         "HTTP_PROXY": pip["proxy"],
         "HTTPS_PROXY": pip["proxy"],
     }
@@ -140,16 +167,50 @@ def uv_setup(pip: "dict[str, Any]") -> "tuple[list[str], dict[str, str]]":
 
 def install_with_uv(requirements: str) -> bool:
     pip = pip_settings(PYTHON)
-    if not pip or any(pip.get(name) for name in PIP_ONLY):
-        return False
-    if not works(["-m", "pip", "install", "--no-input", "--retries=1", "--only-binary=uv", UV]):
-        return False
-    options, env = uv_setup(pip)
-    if requirements == "requirements-test.txt":  # The tests start Python hundreds of times.
-        options.append("--compile-bytecode")
-    # Its errors stay hidden: they may quote a password, and pip is about to give its own.
+    options, env = uv_setup(pip) if pip else ([], {})
     command = ["-m", "uv", "pip", "install", "--python", str(PYTHON), "-r", requirements]
-    return works(command + options, env)
+    if not pip or any(pip.get(name) for name in PIP_ONLY):
+        reason = "uv cannot follow pip's settings."
+    elif not works(PIP_INSTALL + ["--no-input", "--retries=1", "--only-binary=uv", UV]):
+        reason = "pip could not get uv."
+    elif not works(command + options, env):
+        reason = "uv could not install the packages."  # If pip cannot either, it will say why.
+    else:
+        return True
+    print(reason + " Using pip, which takes a few minutes.", flush=True)
+    return False
+
+
+def install_with_pip(requirements: str) -> bool:
+    forget_half_installed()
+    pip = subprocess.Popen(
+        [str(PYTHON)] + PIP_INSTALL + ["-r", requirements],
+        cwd=ROOT,
+        env=dict(os.environ, PYTHONUTF8="1"),
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        close_fds=False,
+    )
+    assert pip.stdout
+    try:
+        while True:  # Not by lines: pip may be asking for a user name.
+            output = os.read(pip.stdout.fileno(), 2**20)
+            if not output:
+                return not pip.wait()
+            print(masked(output), end="", file=sys.stderr, flush=True)
+    finally:
+        pip.kill()
+
+
+def compile_bytecode(everything: bool) -> None:
+    """uv compiles nothing, and where Python may not write bytecode, every start would pay."""
+    if everything:
+        works(["-m", "compileall", "-qq", "-j0", str(VENV)])
+        return
+    env = dict(os.environ, PYTHONDONTWRITEBYTECODE="")
+    with ThreadPoolExecutor() as pool:  # A fraction of the files, so a fraction of the time.
+        for imports in FIRST_IMPORTS:
+            pool.submit(works, ["-c", imports], env)
 
 
 def install(requirements: str) -> None:
@@ -159,7 +220,8 @@ def install(requirements: str) -> None:
     stamp = VENV / STAMPS[requirements]
 
     def is_done() -> bool:
-        return PYTHON.exists() and stamp.exists() and stamp.read_bytes() == digest
+        is_sound = PYTHON.exists() and not UNFINISHED.exists()
+        return is_sound and stamp.exists() and stamp.read_bytes() == digest
 
     if is_done():
         return
@@ -170,15 +232,18 @@ def install(requirements: str) -> None:
             return
         stamp.unlink(missing_ok=True)
         make_venv()
-        if not install_with_uv(requirements):
-            print("uv cannot install here. Using pip, which takes a few minutes.", flush=True)
+        UNFINISHED.touch()  # Half a test tool can break a lesson, so either kind of run mends it.
+        if install_with_uv(requirements):
+            compile_bytecode(everything=requirements == "requirements-test.txt")
+        elif not install_with_pip(requirements):
             forget_half_installed()
-            if not works(["-m", "pip", "install", "--quiet", "-r", requirements], show=True):
-                sys.exit(
-                    "The install failed (see above). Check your network or proxy, then run this "
-                    "again.\nIf it still fails, delete .venv and see docs/troubleshooting.md."
-                )
+            UNFINISHED.unlink()
+            sys.exit(
+                "The install failed (see above). Check your network or proxy, then run this "
+                "again.\nIf it still fails, delete .venv and see docs/troubleshooting.md."
+            )
         stamp.write_bytes(digest)
+        UNFINISHED.unlink()
 
 
 def main(args: "list[str]") -> int:
@@ -198,6 +263,11 @@ def main(args: "list[str]") -> int:
             install("requirements-test.txt")
     except KeyboardInterrupt:
         sys.exit("Stopped. Run this again to finish the install.")
+    except OSError as error:
+        sys.exit(
+            "Could not install: " + str(error) + "\nCheck that the clone is complete, that this "
+            "folder is writable and that the disk has 1 GB free."
+        )
     if command == "install":
         return 0
     if command == "test":
