@@ -41,6 +41,7 @@ jobs:
           .venv/bin/ruff check .
           .venv/bin/ruff format --check .
           .venv/bin/mypy
+          .venv/bin/python scripts/check_wheels.py
 
   newest-adk:
     if: github.event_name == 'schedule' || github.event_name == 'workflow_dispatch'

@@ -58,7 +58,10 @@ def first(packages, tmp_path_factory):
 @pytest.fixture
 def empty(packages, tmp_path):
     project = Project(tmp_path / "my clone", packages)
-    yield project
+    # If uv ignored pip's settings, it would ask a public index for these names. This refuses.
+    with index(tmp_path / "nothing") as dead_end:
+        project.env["HTTPS_PROXY"] = dead_end
+        yield project
     shutil.rmtree(project.folder, ignore_errors=True)
 
 
@@ -178,6 +181,7 @@ def company_tls(path):
 @pytest.mark.parametrize("setting", ["cert", "trusted_host"])
 def test_uv_trusts_what_pip_trusts(project, packages, tmp_path, setting):
     values = {"cert": tmp_path / "company.pem", "trusted_host": "127.0.0.1"}
+    project.env["NO_PROXY"] = "127.0.0.1"
     with index(packages, tls=company_tls(values["cert"])) as url:
         configure(project, index_url=url, **{setting: values[setting]})
         project.run("install")
@@ -240,6 +244,7 @@ def test_pip_recovers_from_a_kill_once_the_package_is_listed(project):
     project.write("requirements.txt", "big==1.0")
     project.env["PIP_ONLY_BINARY"] = ":all:"
     kill_at(project, "lib/*/site-packages/big-1.0.dist-info/METADATA", "install")
+    assert not project.find("big-1.0.dist-info/INSTALLER")
     project.run("install")
     assert project.installer("big") == "pip"
 
