@@ -204,13 +204,13 @@ def install_with_pip(requirements: str) -> bool:
 
 def compile_bytecode(everything: bool) -> None:
     """uv compiles nothing, and where Python may not write bytecode, every start would pay."""
-    if everything:
-        works(["-m", "compileall", "-qq", "-j0", str(VENV)])
-        return
-    env = dict(os.environ, PYTHONDONTWRITEBYTECODE="")
-    with ThreadPoolExecutor() as pool:  # A fraction of the files, so a fraction of the time.
-        for imports in FIRST_IMPORTS:
-            pool.submit(works, ["-c", imports], env)
+    jobs = [["-c", imports] for imports in FIRST_IMPORTS]  # A few files, and most of the gain.
+    if everything:  # Not compileall -j: after a kill, its workers would hold our lock for ever.
+        paths = [str(path) for path in in_site_packages("*")]
+        jobs = [["-m", "compileall"] + paths[start::4] for start in range(4)]
+    with ThreadPoolExecutor() as pool:
+        for job in jobs:
+            pool.submit(works, job, dict(os.environ, PYTHONDONTWRITEBYTECODE=""))
 
 
 def install(requirements: str) -> None:
@@ -232,6 +232,8 @@ def install(requirements: str) -> None:
             return
         stamp.unlink(missing_ok=True)
         make_venv()
+        # Stop the installer with us. Not sooner: ensurepip's child would run on, with no lock.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
         UNFINISHED.touch()  # Half a test tool can break a lesson, so either kind of run mends it.
         if install_with_uv(requirements):
             compile_bytecode(everything=requirements == "requirements-test.txt")
@@ -256,7 +258,6 @@ def main(args: "list[str]") -> int:
     if command in ("-h", "--help"):
         print(__doc__)
         return 0
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the installer stops too.
     try:
         install("requirements.txt")
         if command == "test" or args[:2] == ["install", "--test"]:

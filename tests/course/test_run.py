@@ -100,7 +100,7 @@ def test_the_test_tools_come_with_the_test_command(project):
     project.run("install")
     assert project.installer("tool") is None
     assert project.run("test", "-k", "a b").endswith("tool 1.0\n['-k', 'a b']\n")
-    assert project.run("install", "--test") == ""
+    assert project.run("install", "--test") == "" and project.find("__pycache__/pytest.*.pyc")
 
 
 def test_failing_to_get_the_test_tools_leaves_the_lessons_installed(project):
