@@ -18,11 +18,13 @@ ROOT = Path(__file__).resolve().parent.parent
 COMMITS = {"version 1.0": "f285386", "last commit": "HEAD"}
 
 
-def run(command: list[str | Path], cwd: Path, env: dict[str, str] | None = None) -> str:
-    done = subprocess.run(command, cwd=cwd, env=env, stdout=subprocess.PIPE, encoding="utf-8")
-    if done.returncode:
-        sys.exit(f"{done.stdout}Nothing to measure: this failed: {' '.join(map(str, command))}")
-    return done.stdout
+def run(command: list[str | Path], cwd: Path, env: dict[str, str] | None = None) -> None:
+    # The output stays hidden, because version 1.0 may show an index's password.
+    if subprocess.run(command, cwd=cwd, env=env, capture_output=True).returncode:
+        sys.exit(
+            f"This failed: {' '.join(map(str, command))}\n"
+            "The benchmark needs git's full history, and a python run.py check that passes."
+        )
 
 
 def first_start(commit: str, scratch: Path) -> tuple[float, float]:
