@@ -1,13 +1,19 @@
-"""A diagram that grows while the agents run."""
+"""A diagram that grows while the agents run, and a line that says what a cell waits for."""
 
 import asyncio
+import itertools
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Protocol
+from contextvars import ContextVar
+from typing import TYPE_CHECKING, Protocol
 
 from ..steps import Step
+from .markup import View, callout
+
+if TYPE_CHECKING:
+    from ipywidgets import HTML
 
 
 class Picture(Protocol):
@@ -97,3 +103,55 @@ def growing_picture(
         handle.update({}, raw=True)
         if picture := current():
             display(picture)
+
+
+class StatusLine:
+    """A line that says what a running cell, or a widget, is waiting for."""
+
+    def __init__(self, draw: Callable[[View], None]) -> None:
+        self.numbers = itertools.count(1)  # For the things that it waits for.
+        self.is_over = False
+        self._draw, self._text = draw, ""
+
+    def show(self, text: str) -> None:
+        if text != self._text and not self.is_over:
+            self._text = text
+            self._draw(callout(text))
+
+
+_cell_lines: dict[str, StatusLine] = {}
+_widget_line: ContextVar[StatusLine | None] = ContextVar("widget_line", default=None)
+
+
+@contextmanager
+def status_in(widget: "HTML") -> Iterator[None]:
+    """Gives the status line a place during a widget's callback, which has no cell to write to."""
+    token = _widget_line.set(StatusLine(lambda view: setattr(widget, "value", view.html)))
+    try:
+        yield
+    finally:
+        _widget_line.reset(token)
+        widget.value = ""
+
+
+def status_line() -> StatusLine | None:
+    """The line of the running widget or cell. It vanishes when that ends."""
+    if (line := _widget_line.get()) or not in_notebook():
+        return line
+    from IPython.display import display
+
+    shell = sys.modules["IPython"].get_ipython()
+    request = shell.get_parent().get("header", {})
+    if request.get("msg_type") != "execute_request":
+        return None
+    if (cell := request["msg_id"]) not in _cell_lines:
+        handle = display({}, raw=True, display_id=True)
+
+        def vanish(_result: object) -> None:
+            _cell_lines.pop(cell).is_over = True
+            shell.events.unregister("post_run_cell", vanish)
+            handle.update({}, raw=True)
+
+        _cell_lines[cell] = StatusLine(handle.update)
+        shell.events.register("post_run_cell", vanish)
+    return _cell_lines[cell]
