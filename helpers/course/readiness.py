@@ -16,7 +16,6 @@ if TYPE_CHECKING:
     from ..tracing.trace import Trace
 
 _REINSTALL = "Run the install command again. In a clone: delete .venv, then run python run.py."
-_MODEL_SECONDS = 60
 _ONE_TURN = ["message", "model_call", "reply"]
 
 
@@ -65,7 +64,7 @@ def _traced(model: "BaseLlm") -> "Trace":
 
     quiet_known_noise()
     chat = Conversation(LlmAgent(name="desk", model=model))
-    asyncio.run(asyncio.wait_for(chat.say("Say hello."), _MODEL_SECONDS))
+    asyncio.run(chat.say("Say hello."))
     if [step.kind for step in chat.trace.steps if step.kind != "thought"] != _ONE_TURN:
         raise RuntimeError(f"A one-turn run was traced as {chat.trace!r}.")
     return chat.trace
@@ -89,11 +88,13 @@ def _drawing() -> str:
 
 
 def _model() -> str:
-    from ..models.choose import chosen_model
+    from ..models.choose import chosen_model, service_of
+    from ..models.offline.model import OfflineModel
 
     model = chosen_model()
     _traced(model)
-    return f"{model.model} answers"
+    where = "" if isinstance(model, OfflineModel) else f". {service_of(model)}"
+    return f"{model.model} answers{where}"
 
 
 _CHECKS: dict[str, tuple[Callable[[], str], str]] = {

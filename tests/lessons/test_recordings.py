@@ -3,16 +3,16 @@
 import json
 
 import pytest
-import record
-import recordings
 from google.adk.agents import LlmAgent
 from google.adk.tools import AgentTool
-from recordings import recorded
 
+import record
+import recordings
 import travel
 from helpers.course.copies import lessons
 from helpers.errors import ModelError
 from lesson_runs import read
+from recordings import recorded
 from servers import KEY, model_server
 
 KYOTO = "Find me a train to Kyoto."
