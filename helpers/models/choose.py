@@ -20,17 +20,18 @@ _SETTINGS = ("ADK_LESSONS_", "GOOGLE_", "GEMINI_", "OPENAI_")
 _set_here: dict[str, str] = {}
 # By logger. The failures among these are also raised or drawn, so nothing is lost.
 _NOISE = {
-    "google_adk.google.adk.runners": ("context_cache_config", "Root node %s"),
+    "google_adk.google.adk.runners": ("context_cache_config", "Root node "),
     "google_adk.google.adk.workflow._node_runner": ("Node execution failed",),
     "google_adk.google.adk.plugins.plugin_manager": ("Error in plugin",),
     "google_adk.google.adk.telemetry._metrics": ("Skipping missing token usage",),
     "google_adk.google.adk.tools.agent_tool": ("which AgentTool cannot resume",),
     "google_adk.google.adk.flows.llm_flows.tools._rearranger": ("Dropping function calls",),
+    "google_adk.google.adk.flows.llm_flows.tools._caller": ("Available tools:",),
 }
 
 
 def _is_audible(record: logging.LogRecord) -> bool:
-    return not any(known in str(record.msg) for known in _NOISE[record.name])
+    return not any(known in record.getMessage() for known in _NOISE[record.name])
 
 
 def _load_env_file() -> None:
