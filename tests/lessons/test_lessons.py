@@ -8,9 +8,13 @@ import sys
 
 import nbformat
 import pytest
+from google.adk.agents import LlmAgent
+from google.adk.tools import AgentTool
 from google.genai import types
 
 import checks
+import travel
+from helpers import team_map
 from helpers.course.copies import LESSONS, lessons
 from lesson_runs import OTHER_WAY, exercise_in, printed, read
 from regenerate import IMAGES, execute
@@ -158,3 +162,13 @@ def test_only_a_task_keeps_a_traveller_who_walks_away():
     notebook.cells.append(nbformat.v4.new_code_cell(probe))
     execute(notebook)
     assert printed(notebook.cells[-1]).split() == ["destination"] * 3 + ["booking"]
+
+
+def test_the_six_faulty_teams_have_clean_maps():
+    """What lesson 07 says of them."""
+    names = {"LlmAgent": LlmAgent, "AgentTool": AgentTool, **vars(travel)}
+    warnings = []
+    for cell in filter(exercise_in, read(lessons()[6]).cells):
+        exec(cell.source.partition("await check")[0], names)
+        warnings.append(team_map(names["my_team"]()).warnings)
+    assert warnings == [[]] * 6
