@@ -11,6 +11,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, TypeVar
 
+from packaging.version import Version
+
 from .masking import Secrets
 
 E = TypeVar("E", bound=BaseException)
@@ -107,17 +109,18 @@ def briefly(error: E, advice: str = "") -> E:
 
 @contextmanager
 def naming_the_adk_version() -> Iterator[None]:
-    """Explains an import that fails because the project's ADK is too old."""
+    """Refuses ADK 1.x, where an import may work and a run fail. A 2.x that is too old is tried."""
+    found = version("google-adk")
+    too_old = ImportError(
+        f"The tracer needs google-adk {OLDEST_ADK} or newer, and this environment has {found}. "
+        f'Upgrade it (pip install "google-adk>={OLDEST_ADK},<3"), or save a session here and '
+        "draw it in another environment, with adk-lessons draw."
+    )
+    if Version(found).major < 2:
+        raise briefly(too_old)
     try:
         yield
     except ImportError:
-        from packaging.version import Version
-
-        if Version(found := version("google-adk")) >= Version(OLDEST_ADK):
+        if Version(found) >= Version(OLDEST_ADK):
             raise
-        message = (
-            f"The tracer needs google-adk {OLDEST_ADK} or newer, and this environment has {found}. "
-            f'Upgrade it (pip install "google-adk>={OLDEST_ADK},<3"), or save a session here and '
-            "draw it in another environment, with adk-lessons draw."
-        )
-        raise briefly(ImportError(message)) from None
+        raise briefly(too_old) from None

@@ -9,7 +9,9 @@ import time
 import httpx
 import pytest
 
-from helpers.cli import _with_a_full_path
+import helpers
+from helpers import errors
+from helpers.cli import _with_a_full_path, main
 from helpers.course.commands import put_commands_on_path
 from lab import free_port
 from servers import model_server
@@ -175,3 +177,22 @@ def test_a_relative_path_for_jupyter_outlasts_the_move_to_the_lessons(home, monk
     full = home / "helpers.py"
     expected = ["--config", str(full), f"--certfile={full}", *options[3:]]
     assert list(map(_with_a_full_path, options)) == expected
+
+
+def test_on_adk_1_the_tracer_and_each_command_name_the_version_needed(home, monkeypatch, capsys):
+    monkeypatch.setattr(errors, "version", lambda _: "1.40.0")
+    needs = "needs google-adk 2.17.1 or newer, and this environment has 1.40.0"
+    with pytest.raises(ImportError, match=needs):
+        helpers.TracePlugin()
+    shop = str(home / "shop")
+    session = str(ROOT / "tests" / "saved" / "adk-1.21.0" / "agent_tool.session.json")
+    for command in (["map", shop], ["trace", shop, "Hello"], ["draw", session]):
+        assert main(command) == 1
+        assert needs in capsys.readouterr().err
+
+
+def test_an_older_adk_2_is_named_only_when_an_import_fails(monkeypatch):
+    monkeypatch.setattr(errors, "version", lambda _: "2.3.0")
+    assert helpers.TracePlugin().trace.steps == []
+    with pytest.raises(ImportError, match="has 2.3.0"), errors.naming_the_adk_version():
+        import google.adk.not_there_yet  # noqa: F401
