@@ -18,7 +18,7 @@ def to_svg(mermaid: str) -> str | None:
         return None
     svg = mmdr.render(f"{mermaid}\n{_PLAIN_THEME}").svg()
     if 'aria-roledescription="flowchart' in svg:  # mmdr makes its boxes too narrow for 16px.
-        svg = svg.replace("sans-serif;font-size:16px", "sans-serif;font-size:14px")
+        svg = svg.replace(";font-size:16px;", ";font-size:14px;")
     box = re.search(r'viewBox="(\S+) (\S+) (\S+) (\S+)"', svg)
     assert box is not None
     x, y, width, height = box.groups()

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from .mermaid_text import escape, fit
 
 DOWN, UP, SIDEWAYS = "transfer", "up", "sideways"  # The three ways that a transfer can go.
+_WHOM = {UP: "parent", SIDEWAYS: "sibling"}
 _ORANGE, _BLUE, _GREY = "#f08c00", "#3c8cff", "#888888"
 _LAYOUT = {"nodeSpacing": 26, "rankSpacing": 45, "padding": 8, "wrappingWidth": 400}
 
@@ -31,7 +32,7 @@ def _quoted(*lines: str) -> str:
 
 
 def _circles(arrows: list[Arrow]) -> list[list[Box]]:
-    """Each set of siblings that transfer to each other. An arrow for each pair would be a knot."""
+    """Each set of siblings with transfers among them. An arrow for each pair would be a knot."""
     movers = {arrow.sender for arrow in arrows if arrow.via == SIDEWAYS}
     families: dict[Box, list[Box]] = {}
     for arrow in arrows:
@@ -42,12 +43,12 @@ def _circles(arrows: list[Arrow]) -> list[list[Box]]:
 
 def _other_transfers(box: Box, arrows: list[Arrow], is_in_a_circle: bool) -> str:
     """What the arrows and circles leave unsaid: a called child is offered transfers too."""
-    ways = {arrow.via: arrow.receiver for arrow in arrows if arrow.sender is box}
+    ways = {arrow.via for arrow in arrows if arrow.sender is box}
     if any(arrow.receiver is box and arrow.via == DOWN for arrow in arrows):
-        lacks = ["up"] * (UP not in ways) + ["sideways"] * (is_in_a_circle and SIDEWAYS not in ways)
-        return f"cannot transfer {' or '.join(lacks)}" if lacks else ""
-    offered = " or ".join(way for way in (UP, SIDEWAYS) if way in ways)
-    return offered and f"may transfer {offered}"
+        lacks = [UP] * (UP not in ways) + [SIDEWAYS] * (is_in_a_circle and SIDEWAYS not in ways)
+        return f"no transfer to {' or '.join(map(_WHOM.__getitem__, lacks))}" if lacks else ""
+    offered = " or ".join(whom for way, whom in _WHOM.items() if way in ways)
+    return offered and f"may transfer to {offered}"
 
 
 def _direction(root: Box, arrows: list[Arrow]) -> str:
@@ -76,7 +77,13 @@ def draw(boxes: list[Box], arrows: list[Arrow]) -> str:
         if looks := [*looks, "fill:#ff3c3c40"] if marks else looks:
             lines.append(f"style {ids[box]} {','.join(looks)}")
     for number, circle in enumerate(circles):
-        lines += [f'subgraph g{number} ["transfer to each other"]', *map(ids.__getitem__, circle)]
+        movers = {arrow.sender for arrow in arrows if arrow.via == SIDEWAYS}
+        title = (
+            "transfer to each other"
+            if movers.issuperset(circle)
+            else "some can transfer to siblings"
+        )
+        lines += [f'subgraph g{number} ["{title}"]', *map(ids.__getitem__, circle)]
         lines += ["end", f"style g{number} fill:#ff960020,stroke:{_ORANGE}"]
     ups = {(arrow.receiver, arrow.sender) for arrow in arrows if arrow.via == UP}
     for number, arrow in enumerate(each for each in arrows if each.via not in (UP, SIDEWAYS)):

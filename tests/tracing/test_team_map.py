@@ -195,6 +195,23 @@ def test_twenty_siblings_need_twenty_arrows(tmp_path):
     assert "kid19" in (tmp_path / "map.svg").read_text(encoding="utf-8")
 
 
+@pytest.mark.parametrize(
+    "stays",
+    [
+        lambda: described("b", disallow_transfer_to_peers=True),
+        lambda: described("b", tools=[google_search]),
+        lambda: SequentialAgent(name="b"),
+    ],
+)
+def test_a_transfer_that_goes_one_way_is_not_drawn_as_mutual(stays):
+    def drawn(sibling):
+        root = described("boss", model="gemini-2.5-flash", sub_agents=[described("a"), sibling])
+        return team_map(root).to_mermaid()
+
+    assert "each other" in drawn(described("b")) and "each other" not in drawn(stays())
+    assert re.search(r'"b<br/>.*no transfer to .*sibling', drawn(stays()))
+
+
 def test_a_function_that_was_not_called():
     with pytest.raises(TypeError, match="forget to call it"):
         team_map(described)

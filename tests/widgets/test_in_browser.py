@@ -2,12 +2,16 @@
 
 import re
 
+from google.adk.agents import LlmAgent
 from playwright.sync_api import expect
 
+from helpers import team_map
 from helpers.diagrams.mermaid_text import escape
+from helpers.diagrams.render import to_svg
 from lab import (
     DIAGRAM,
     command,
+    guarded_page,
     measure,
     run_all,
     svg_of,
@@ -244,3 +248,21 @@ slider("team", views)"""
         tools.locator(".jupyter-widget-Collapse-header").click()
         page.locator(".noUi-handle").press("ArrowRight")
         expect(tools.get_by_text("Trains, boats, taxis.")).to_be_visible()
+
+
+def test_the_words_of_a_saved_map_stay_in_their_boxes(browser):
+    orders = LlmAgent(name="orders", sub_agents=[LlmAgent(name="refund", mode="task")])
+    found = team_map(LlmAgent(name="shop", sub_agents=[orders]))
+    with guarded_page(browser) as page:
+        page.set_content(to_svg(found.to_mermaid()))
+        boxes, lines = (
+            page.locator(what).evaluate_all("all => all.map(e => e.getBoundingClientRect())")
+            for what in (".node > rect", "text[data-merman-source-classes~=nodeLabel]")
+        )
+
+    def holds(box, line):
+        is_level = box["top"] < line["top"] < box["bottom"]
+        return is_level and box["left"] < line["left"] and line["right"] < box["right"]
+
+    assert len(lines) > len(boxes) == 3
+    assert all(any(holds(box, line) for box in boxes) for line in lines)
