@@ -118,3 +118,40 @@ async def test_an_agent_that_is_sent_no_message_says_something():
     kid = vague("a", book_room, mode="task", include_contents="none")
     await (chat := Conversation(LlmAgent(name="top", sub_agents=[kid]))).say("hi", to="a")
     assert chat.trace.speaker and not chat.trace.of_kind("error")
+
+
+@pytest.mark.parametrize(
+    ("message", "to"),
+    [
+        ("Mail bob about lunch", None),
+        ("Mail bob about Tokyo", None),
+        ("Mail bob the menu for lunch", None),
+        ("Mail Bob about lunch", "Bob"),
+        ("Send mail to bob", "bob"),
+        ('Mail "bob" about lunch', "bob"),
+    ],
+)
+async def test_steering_does_not_make_an_action_guess_its_argument(message, to):
+    def send_mail(to: str):
+        return "sent"
+
+    chat = Conversation(vague("top", send_mail))
+    await chat.say(message, to="send_mail")
+    assert called(chat.trace) == ([f'top.send_mail(to="{to}")'] if to else [])
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        'Pay me. amount: 20, order: "A 7"',
+        'Pay order="A 7" amount=20',
+        'My parcel broke. Order: "A 7". Amount: 20. Please pay.',
+    ],
+)
+async def test_a_steered_tool_takes_labelled_values_from_anywhere_in_the_message(message):
+    def pay(order: str, amount: float):
+        return "paid"
+
+    chat = Conversation(vague("top", pay))
+    await chat.say(message, to="pay")
+    assert called(chat.trace) == ['top.pay(order="A 7", amount=20)']

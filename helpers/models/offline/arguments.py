@@ -156,9 +156,18 @@ def _unlabelled(tool: Option, name: str, sources: Sources) -> list[Any]:
         re.findall(last, text),
     ):
         if fresh := [each for each in candidates if _may_be_a_value(tool, each)]:
-            return fresh
+            return [] if _is_a_guess(tool, name, text, fresh[0]) else fresh
     can_reuse = tool.is_harmless and name in sources.used and not tool.unknown_in(text)
     return [sources.used[name]] if can_reuse else []
+
+
+def _is_a_guess(tool: Option, name: str, text: str, value: str) -> bool:
+    """For an action: what it is about is not whom it is for, and one plain word is like another."""
+    if tool.is_harmless or re.search(rf'["“「]{re.escape(value)}', text):
+        return False
+    if f" about {value}" in text:
+        return name not in ("subject", "title")
+    return value.islower() and tool.unknown_in(text) != [value]
 
 
 def _may_be_a_value(tool: Option, text: str) -> bool:

@@ -71,7 +71,18 @@ def current_wishes(reading: Reading, steered_to: list[Option]) -> list[Wish]:
     chosen = [wish for wish in wishes if wish.option in steered_to]
     unmatched = [option for option in steered_to if option not in [w.option for w in chosen]]
     chosen += [Wish(option, request) for option in unmatched]
+    if len(chosen) == 1:
+        chosen = [_with_labelled_values(chosen[0], request)]
     return [replace(wish, is_clear=True, is_steered=True, fresh="", rivals=()) for wish in chosen]
+
+
+def _with_labelled_values(wish: Wish, request: str) -> Wish:
+    """Takes up values that stand apart from the words of a wish: "Pay me. amount: 20"."""
+    pairs = re.finditer(r'(\w+) *[:=] *(?:"[^"]*"|\S+)', request)
+    given = [
+        pair[0] for pair in pairs if pair[1].casefold() in map(str.casefold, wish.option.fields)
+    ]
+    return replace(wish, answers=(" ".join(given), *wish.answers)) if given else wish
 
 
 def _standing(
