@@ -174,7 +174,8 @@ def _project(args: argparse.Namespace) -> int:
     state = projects.read_state(args.state) if args.state else {}
     with redirect_stdout(sys.stderr):
         trace, failure = projects.traced(args.agent, args.messages, args.to, state, not args.real)
-    _put(trace.to_mermaid(), args.output, [*trace.notes, *filter(None, [failure])])
+    warnings = [f"Warning: {each}" for each in projects.shortfalls(trace, args.to)]
+    _put(trace.to_mermaid(), args.output, [*trace.notes, *([failure] if failure else warnings)])
     return 1 if failure else 0
 
 

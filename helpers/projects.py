@@ -7,10 +7,11 @@ import traceback
 from pathlib import Path
 from typing import Any
 
+from google.adk.agents.config_agent_utils import from_config
 from google.adk.apps import App
 from google.adk.cli.utils.agent_loader import AgentLoader
 
-from .errors import describe
+from .errors import describe, nearest
 from .models.choose import quiet_known_noise
 from .tracing.conversation import Conversation
 from .tracing.trace import Trace
@@ -43,6 +44,17 @@ def _located(given: Path) -> Path:
     raise ValueError(f"{given} {problem}. {advice}")
 
 
+def _import_advice(module: str, folder: Path) -> str:
+    first, *inner = module.split(".")
+    if first == folder.name:
+        place = folder.joinpath(*inner)
+        known = (path.stem for path in place.parent.glob("[!_.]*") if path.suffix in ("", ".py"))
+        return f"There is no {place}.py. {nearest(place.name, known)}".strip()
+    if (folder / f"{first}.py").is_file() or (folder / first).is_dir():
+        return f"ADK imports the folder as a package, so write: from .{module} import ..."
+    return f'If {module} is a package, install it: "{sys.executable}" -m pip install ...'
+
+
 def explained(error: BaseException, folder: Path) -> str:
     """An error in a few lines, with the last line of the user's own code that led to it."""
     while type(error).__name__ == "_AgentLoadError" and error.__cause__:
@@ -60,12 +72,20 @@ def explained(error: BaseException, folder: Path) -> str:
     ]
     lines = [*own[-1:], *describe(error).splitlines()[:6]]
     if isinstance(error, ModuleNotFoundError):
-        lines.append(
-            f'If {error.name} is a package, install it: "{sys.executable}" -m pip install ...'
-        )
+        lines.append(_import_advice(error.name or "", folder))
     if "Context variable not found" in str(error):
         lines.append("An instruction reads that key. To start with it set, pass --state FILE.")
     return "\n".join(filter(None, lines))
+
+
+def _missing_config(root: Path) -> str:
+    """ADK's loader takes any file that a YAML team lacks for a missing root_agent.yaml."""
+    try:
+        if root.is_file():
+            from_config(str(root))
+    except FileNotFoundError as error:
+        return f"{error}\nCheck each config_path, which starts from the file that it is in."
+    return ""
 
 
 def load(given: Path) -> App:
@@ -78,7 +98,8 @@ def load(given: Path) -> App:
     except (Exception, SystemExit) as error:
         report = explained(error, folder)
     if "No root_agent found" in report:
-        report = "It defines no root_agent. Give that name to the agent that the user talks to."
+        unnamed = "It defines no root_agent. Give that name to the agent that the user talks to."
+        report = _missing_config(folder / "root_agent.yaml") or unnamed
     elif "Invalid agent name" in report:
         report = "ADK imports the folder, so its name may hold only letters, digits and _."
     raise ValueError(f"Cannot load {given}.\n{report}")
@@ -114,3 +135,19 @@ def traced(
             f"Turn {chat.trace.last_turn} failed.\n{explained(error, _located(given))}",
         )
     return chat.trace, ""
+
+
+def shortfalls(trace: Trace, to: list[str]) -> list[str]:
+    """Where a run that raised nothing still did less than was asked."""
+    names = {step.sender for step in trace.steps} | {s.receiver for s in trace.of_kind("tool_call")}
+    found = [
+        f"Turn {step.turn} paused for the user. A message is no answer to that: "
+        "go on in adk web, or in Python with Conversation.confirm()."
+        for step in trace.of_kind("pause")
+    ]
+    if missed := [target for target in to if target not in names]:
+        found.append(
+            f"The run never reached {' or '.join(missed)}. If the last reply asks for a value, "
+            'put it in the message, as in "amount: 20". A workflow\'s routes cannot be steered.'
+        )
+    return found

@@ -115,13 +115,48 @@ def test_real_calls_the_model_that_is_named(home, server):
         ("x = (\n", ["agent.py, line 1", "SyntaxError"]),
         ("import os\n\nos.environ['NOT_SET']", ["agent.py, line 3", "KeyError"]),
         ("agent = 1", ["It defines no root_agent"]),
+        ("from .tool import pay", ["agent.py, line 1", "tool.py. Did you mean tools?"]),
+        ("from tools import pay", ["agent.py, line 1", "from .tools import"]),
     ],
 )
 def test_a_folder_that_does_not_load_gets_a_few_lines(home, source, expected):
-    write(home, {"agent.py": source})
+    write(home, {"agent.py": source, "tools.py": "pay = 1"})
     done = run(home, "map", "shop")
     assert done.returncode == 1 and len(done.stderr.splitlines()) <= 5
     assert all(words in done.stderr for words in expected), done.stderr
+
+
+def test_a_yaml_team_is_told_which_file_it_lacks(home):
+    write(home, {"root_agent.yaml": YAML["root_agent.yaml"]})
+    done = run(home, "map", "shop")
+    assert done.returncode == 1 and "clerk.yaml" in done.stderr and "config_path" in done.stderr
+
+
+PAYER = """
+from google.adk.agents import LlmAgent
+from google.adk.tools import FunctionTool
+
+def pay(amount: int):
+    return "paid"
+
+tool = FunctionTool(pay, require_confirmation=lambda amount: amount > 50)
+root_agent = LlmAgent(name="desk", tools=[tool])
+"""
+
+
+@pytest.mark.parametrize(
+    ("message", "warnings"),
+    [
+        ("Pay me. amount: 20", []),
+        ("Pay me.", ["The run never reached pay."]),
+        ("Pay me. amount: 99", ["Turn 1 paused for the user."]),
+    ],
+)
+def test_trace_warns_when_it_stops_short(home, message, warnings):
+    write(home, {"agent.py": PAYER})
+    done = run(home, "trace", "shop", message, "--to", "pay")
+    assert done.returncode == 0 and done.stderr.count("Warning: ") == len(warnings), done.stderr
+    assert all(words in done.stderr for words in warnings), done.stderr
 
 
 @pytest.mark.parametrize("wrong", [".", "shops"])
