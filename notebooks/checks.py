@@ -7,6 +7,7 @@ Many play a second conversation with other values, which a design must pass as w
 import asyncio
 import inspect
 import re
+import traceback
 from collections.abc import AsyncGenerator, Awaitable, Callable
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from typing import Any
 from google.adk.agents import LlmAgent
 from google.adk.agents.invocation_context import LlmCallsLimitExceededError
 from google.adk.models import BaseLlm, LlmRequest, LlmResponse
+from google.genai import types
 
 from helpers import Conversation, OfflineModel, ScriptedModel, Trace
 from helpers.errors import briefly, describe, nearest
@@ -21,7 +23,7 @@ from helpers.exercises import Examiner, NewChat, examine, give_verdict
 from helpers.models.scripted import as_response
 from helpers.steps import STAND_IN
 from helpers.tracing.team import members, tools_of
-from travel import book_room
+from travel import book_room, find_hotels
 
 Hint = str | None
 _JUDGES: dict[str, Examiner] = {}
@@ -588,7 +590,8 @@ async def rainy_day(new_chat: NewChat) -> Hint:
 
 async def _booking_run(mode: Any, *script: object) -> Trace:
     model = ScriptedModel(script) if script else OfflineModel()
-    booking = LlmAgent(name="booking", model=model, mode=mode, tools=[book_room])
+    tools: list[Any] = [book_room, find_hotels] if script else [book_room]
+    booking = LlmAgent(name="booking", model=model, mode=mode, tools=tools)
     chat = Conversation(LlmAgent(name="planner", model=OfflineModel(), sub_agents=[booking]))
     for message in TRIP[3:]:
         await chat.say(message, draw=False, to="book_room")
@@ -600,8 +603,12 @@ async def _objection(test: Any, trace: Trace) -> Hint:
     try:
         result = test(trace)
         await result if inspect.isawaitable(result) else None
-    except Exception as error:
-        return describe(error).removesuffix(": ")
+    except (KeyboardInterrupt, asyncio.CancelledError):
+        raise
+    except BaseException as error:  # What pytest.fail raises is no Exception.
+        _, *frames = traceback.extract_tb(error.__traceback__)
+        own = [frame.line for frame in frames if frame.filename == frames[0].filename]
+        return "\n".join(filter(None, [describe(error).removesuffix(": "), *own[-1:]]))
     return None
 
 
@@ -611,7 +618,8 @@ async def _catch_a_guess(test: Any) -> tuple[Hint, Trace | None]:
     one, two = (("book_room", {"city": "Kyoto", "nights": nights}) for nights in (1, 2))
     ask, done = "How many nights?", "The booking reference is KYO-2N."
     sound = [await _booking_run("task"), await _booking_run("chat")]
-    sound.append(await _booking_run("chat", "For how long?", two, "You have a room."))
+    look_up = ("find_hotels", {"city": "Kyoto"})
+    sound.append(await _booking_run("chat", look_up, "For how long?", two, "You have a room."))
     for trace in sound:
         if objection := await _objection(test, trace):
             return f"This team meets the requirement, but your test failed: {objection}", trace
@@ -652,11 +660,31 @@ async def bad_day(new_chat: NewChat) -> Hint:
             return "No agent has find_trains_live, or a tool that calls it."
         if turn.speaker == _root(chat) or turn.of_kind("delegate") or not turn.speaker:
             return f"{_in(turn)} {turn.speaker or 'nobody'} answered, and a sub-agent should."
+        if turn.next_agent != turn.speaker:
+            return (
+                f"{_in(turn)} {turn.speaker} answered, but the next message goes to "
+                f"{turn.next_agent}. A sub-agent keeps the traveller only if it may transfer back."
+            )
         if (service in turn.of_kind("reply")[-1].text) != (city == "Kyoto"):
             if city == "Kyoto":
                 return f"{_in(turn)} the service worked, but the traveller was told no trains."
             return f"{_in(turn)} trains were found. Leave the fault in find_trains_live."
     return None
+
+
+def _specialists(config: types.GenerateContentConfig) -> list[str]:
+    """The agents that a request lets its model call."""
+    calling = config.tool_config and config.tool_config.function_calling_config
+    if calling and calling.mode == types.FunctionCallingConfigMode.NONE:
+        return []
+    allowed = calling and calling.allowed_function_names
+    return [
+        declared.name
+        for tool in config.tools or ()
+        for declared in getattr(tool, "function_declarations", None) or ()
+        if list((declared.parameters_json_schema or {}).get("properties", ())) == ["request"]
+        and (not allowed or declared.name in allowed)
+    ]
 
 
 class _Stubborn(BaseLlm):
@@ -674,12 +702,7 @@ class _Stubborn(BaseLlm):
                     results.append(part.function_response.response or {})
                 else:
                     request, results = part.text or "", []
-        names = [
-            declared.name
-            for tool in llm_request.config.tools or ()
-            for declared in getattr(tool, "function_declarations", None) or ()
-            if list((declared.parameters_json_schema or {}).get("properties", ())) == ["request"]
-        ]
+        names = _specialists(llm_request.config)
         if names and not any("error" in result for result in results):
             yield as_response((names[len(results) % len(names)], {"request": request}))
         else:
@@ -701,7 +724,8 @@ async def end_the_loop(new_chat: NewChat) -> Hint:
         used = [step.sender for step in turn.of_kind("tool_result")]
         told = " ".join(step.text for step in turn.of_kind("reply"))
         for tool, fact, what in zip(_BOTH[1:], facts, ("train", "hotel"), strict=True):
-            if (times := sum(name in _forms_of(chat, tool) for name in used)) != 1:
+            forms = {tool, *_forms_of(chat, tool)}  # A toolset's agents are in no list.
+            if (times := sum(name in forms for name in used)) != 1:
                 return f"{_in(turn)} {tool} ran {times} times, and should run once."
             if fact not in told:
                 return f"{_in(turn)} the traveller was not told the {what}."

@@ -18,9 +18,10 @@ from google.adk.agents import (
     RunConfig,
     SequentialAgent,
 )
+from google.adk.agents.invocation_context import LlmCallsLimitExceededError
 from google.adk.apps import ResumabilityConfig
 from google.adk.events import Event
-from google.adk.plugins import BasePlugin
+from google.adk.plugins import BasePlugin, ReflectAndRetryToolPlugin
 from google.adk.tools import AgentTool, FunctionTool, ToolContext, exit_loop
 from google.adk.workflow import JoinNode, Workflow
 from google.genai import types
@@ -468,17 +469,34 @@ def test_09_a_workflow_cannot_be_a_sub_agent():
         agent("boss", sub_agents=[flow(agent("a"))])
 
 
-@pytest.mark.parametrize("mechanism", ["sub_agents", "AgentTool"])
+@pytest.mark.parametrize("mechanism", MECHANISMS)
 async def test_11_a_parents_timeout_ends_with_its_transfer(mechanism):
     async def slow():
         await asyncio.sleep(1.5)
 
-    kid = agent("kid", ("slow", {}), "done", tools=[slow])
+    kid = agent("kid", ("slow", {}), "done", tools=[slow], **mode_of(mechanism))
     first = transfer("kid") if mechanism == "sub_agents" else ask("kid")
     chat = PlainRunner(agent("boss", first, "ok", timeout=1, **attach(mechanism, kid)), plugins=[])
     with suppress(Exception):
         await chat.say("go")
     assert kid.model.served == (2 if mechanism == "sub_agents" else 1)
+
+
+async def test_11_the_limit_on_calls_raises_even_through_single_turn():
+    kid = agent("kid", ("lookup", {}), "done", tools=[lookup], mode="single_turn")
+    root = agent("boss", ask("kid"), "ok", sub_agents=[kid])
+    with pytest.raises(LlmCallsLimitExceededError):
+        await PlainRunner(root, RunConfig(max_llm_calls=2), plugins=[]).say("go")
+
+
+async def test_11_the_retry_plugin_raises_when_the_last_retry_fails():
+    def broken():
+        raise ConnectionError
+
+    root = agent("boss", *[("broken", {})] * 9, tools=[broken])
+    with pytest.raises(Exception, match="ConnectionError|Error in plugin"):
+        await PlainRunner(root, plugins=[ReflectAndRetryToolPlugin(max_retries=2)]).say("go")
+    assert root.model.served == 3
 
 
 async def test_11_no_error_callback_sees_an_invented_agent():

@@ -8,7 +8,9 @@ from google.adk.apps import App
 from google.adk.events import Event
 from google.adk.plugins import BasePlugin, ReflectAndRetryToolPlugin
 from google.adk.tools import AgentTool, FunctionTool, ToolContext
+from google.adk.tools.base_toolset import BaseToolset
 from google.adk.workflow import DEFAULT_ROUTE, JoinNode, Workflow, node
+from google.genai import types
 
 import checks
 import travel
@@ -181,7 +183,6 @@ BEFORE = "before_model_callback"
 OUT = {"output_key": "answer"}
 
 
-# For each exercise: the right designs, then the wrong ones by a part of their hint.
 async def find_trains_live(city: City):
     if city == "Osaka":
         raise ConnectionError("down")
@@ -209,13 +210,24 @@ def once(prefix):
     return guard
 
 
-def no_tools_after(count):
+def no_tools_after(count, option="tools", value=None):
     def guard(callback_context, llm_request):
         recent = llm_request.contents[-2 * count :][1::2]
         if sum(bool(content.parts[0].function_response) for content in recent) == count:
-            llm_request.config.tools = []
+            setattr(llm_request.config, option, value)
 
     return guard
+
+
+NO_CALLS = ("tool_config", types.ToolConfig(function_calling_config={"mode": "NONE"}))
+
+
+class UntilBothRan(BaseToolset):
+    async def get_tools(self, readonly_context=None):
+        run = readonly_context.invocation_id
+        events = [event for event in readonly_context.session.events if event.invocation_id == run]
+        is_done = sum(len(event.get_function_responses()) for event in events) >= 2
+        return [] if is_done else [AgentTool(rail()), AgentTool(lodging())]
 
 
 CATCH = {"on_tool_error_callback": lambda **_: {"error": "Please try later."}}
@@ -226,11 +238,12 @@ def retrying(root):
     return App(name="app", root_agent=root, plugins=[plugin])
 
 
+# For each exercise: the right designs, then the wrong ones by a part of their hint.
 DESIGNS = {
     "bad_day": (
         [
             lambda: desk(kid("rail", in_time, **CATCH)),
-            lambda: desk(kid("rail", safely, **NO_WAY_UP)),
+            lambda: desk(kid("rail", safely)),
             lambda: retrying(desk(kid("rail", in_time))),
         ],
         {
@@ -240,6 +253,7 @@ DESIGNS = {
                 kid("rail", find_trains_live, timeout=1, **CATCH)
             ),
             "desk answered, and a sub-agent should": lambda: calling(kid("rail", safely)),
+            "the next message goes to desk": lambda: desk(kid("rail", safely, **NO_WAY_UP)),
             "No agent has find_trains_live": lambda: desk(rail()),
             "was told no trains": lambda: desk(
                 kid("rail", in_time, before_tool_callback=lambda **_: {"error": "Closed."})
@@ -251,6 +265,8 @@ DESIGNS = {
             lambda: calling(rail(), lodging(), before_tool_callback=once("temp:")),
             lambda: calling(lodging(), rail(), before_model_callback=no_tools_after(2)),
             lambda: desk(rail(**ONCE), lodging(**ONCE), before_tool_callback=once("temp:")),
+            lambda: calling(rail(), lodging(), before_model_callback=no_tools_after(2, *NO_CALLS)),
+            lambda: desk(tools=[UntilBothRan(disable_invocation_cache=True)]),
         ],
         {
             "until the limit": lambda: calling(rail(), lodging()),
@@ -613,10 +629,18 @@ async def by_turns(trace):
     assert not bookings(trace.turns(1)) and booking.text.endswith("=2")
 
 
+def by_pytest_fail(trace):
+    if [(step.turn, step.text[-1]) for step in bookings(trace)] != [(2, "2")]:
+        pytest.fail("Not one booking of two nights.")
+
+
 @pytest.mark.parametrize(
     ("test", "verdict"),
     [
         (by_turns, "✓"),
+        (by_pytest_fail, "✓"),
+        (asserting(lambda t: [s.turn for s in t.of_kind("tool_call")] == [2]), "meets the req"),
+        (asserting(lambda t: False), "\nassert condition(trace)"),
         (asserting(lambda t: [(s.turn, s.text[-1]) for s in bookings(t)] == [(2, "2")]), "✓"),
         (lambda trace: False, "no assert in your test failed"),
         (asserting(lambda t: not bookings(t.turns(1))), "only said that it had booked"),
