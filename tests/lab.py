@@ -108,8 +108,10 @@ class Lab:
             page.goto(f"{self.url}/lab/tree/{name}?reset&token={self.token}")
             status = f"window.jupyterapp && {_NOTEBOOK}?.sessionContext?.session?.kernel?.status"
             page.wait_for_function(f"({status}) == 'idle'", timeout=90_000)
+            # Held now: a test may end in another tab.
+            session = page.evaluate_handle(f"{_NOTEBOOK}.sessionContext")
             yield page
-            page.evaluate(f"{_NOTEBOOK}.sessionContext.shutdown()")
+            session.evaluate("session => session.shutdown()")
 
 
 def command(page, name, args=None):

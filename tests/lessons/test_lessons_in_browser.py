@@ -180,7 +180,6 @@ def test_every_printed_command_works_as_typed_in_labs_terminal(browser, tmp_path
             page.keyboard.press("Control+c")
             (saved,) = (lab.folder / "adk-traces").iterdir()
             assert "tool get_timetable" in saved.read_text(encoding="utf-8")
-            command(page, "docmanager:open", {"path": "files.ipynb"})
     finally:
         lab.stop()
 

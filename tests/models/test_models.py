@@ -47,6 +47,7 @@ def test_a_plain_runner_is_limited_on_a_real_model(server):
     ],
 )
 def test_bad_settings(monkeypatch, settings, cause):
+    monkeypatch.delenv("GOOGLE_API_KEY")  # The suite's dummy.
     for name, value in settings.items():
         monkeypatch.setenv(name, value)
     with pytest.raises(ModelError, match=cause) as raised:
