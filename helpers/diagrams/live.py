@@ -108,7 +108,8 @@ def growing_picture(
 class StatusLine:
     """A line that says what a running cell, or a widget, is waiting for."""
 
-    def __init__(self, draw: Callable[[View], None]) -> None:
+    def __init__(self, draw: Callable[[View], None], way_out: str) -> None:
+        self.way_out = way_out  # A sentence on how to stop waiting.
         self.numbers = itertools.count(1)  # For the things that it waits for.
         self.is_over = False
         self._draw, self._text = draw, ""
@@ -124,9 +125,10 @@ _widget_line: ContextVar[StatusLine | None] = ContextVar("widget_line", default=
 
 
 @contextmanager
-def status_in(widget: "HTML") -> Iterator[None]:
+def status_in(widget: "HTML", way_out: str) -> Iterator[None]:
     """Gives the status line a place during a widget's callback, which has no cell to write to."""
-    token = _widget_line.set(StatusLine(lambda view: setattr(widget, "value", view.html)))
+    line = StatusLine(lambda view: setattr(widget, "value", view.html), way_out)
+    token = _widget_line.set(line)
     try:
         yield
     finally:
@@ -152,6 +154,6 @@ def status_line() -> StatusLine | None:
             shell.events.unregister("post_run_cell", vanish)
             handle.update({}, raw=True)
 
-        _cell_lines[cell] = StatusLine(handle.update)
+        _cell_lines[cell] = StatusLine(handle.update, "Stop (■) interrupts.")
         shell.events.register("post_run_cell", vanish)
     return _cell_lines[cell]

@@ -17,7 +17,9 @@ def to_svg(mermaid: str) -> str | None:
     except ImportError:
         return None
     svg = mmdr.render(f"{mermaid}\n{_PLAIN_THEME}").svg()
-    if 'aria-roledescription="flowchart' in svg:  # mmdr makes its boxes too narrow for 16px.
+    # mmdr makes its boxes too narrow for 16px.
+    svg = re.sub(r'(class="noteText"[^>]*font-size:)16px', r"\g<1>15px", svg)
+    if 'aria-roledescription="flowchart' in svg:
         svg = svg.replace(";font-size:16px;", ";font-size:14px;")
     box = re.search(r'viewBox="(\S+) (\S+) (\S+) (\S+)"', svg)
     assert box is not None

@@ -28,7 +28,7 @@ class Progress:
         state = f"{now - call.started:.0f} s"
         if call.retry_at > now:
             seconds = math.ceil(call.retry_at - now)
-            state = f"{call.reason} Trying again in {seconds} s. Stop (■) interrupts."
+            state = f"{call.reason} Trying again in {seconds} s. {self.line.way_out}"
         others = f" and {len(calls) - 1} more" if len(calls) > 1 else ""
         self.line.show(f"Model call {call.number} ({call.agent}){others}: {state}")
 

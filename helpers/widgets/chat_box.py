@@ -87,7 +87,10 @@ class _Playground:
     async def say(self, chat: Conversation, message: str) -> None:
         problem = ""
         try:
-            with throttled(self.redraw, chat.plugin.watchers), status_in(self.waiting):
+            with (
+                throttled(self.redraw, chat.plugin.watchers),
+                status_in(self.waiting, "Reset starts again."),  # Stop ends only a running cell.
+            ):
                 await chat.say(message, draw=False, to=self.target.value or None)
         except Exception as error:
             problem = callout(describe(error), BAD).html

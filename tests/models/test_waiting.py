@@ -104,9 +104,9 @@ async def test_a_status_line_in_a_widget(server, desk):
     widget, shown = HTML(), []
     widget.observe(lambda change: shown.append(change.new), "value")
     server.faults = [told(30)]
-    with status_in(widget):
+    with status_in(widget, "Or leave."):
         await desk().say("Hello")
-    assert any("Trying again in 31 s" in each for each in shown) and shown[-1] == ""
+    assert any("Trying again in 31 s. Or leave." in each for each in shown) and shown[-1] == ""
 
 
 async def test_an_interrupt_ends_a_wait(server, desk, monkeypatch):

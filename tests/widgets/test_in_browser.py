@@ -5,7 +5,7 @@ import re
 from google.adk.agents import LlmAgent
 from playwright.sync_api import expect
 
-from helpers import team_map
+from helpers import ModelCall, Step, Trace, team_map
 from helpers.diagrams.mermaid_text import escape
 from helpers.diagrams.render import to_svg
 from lab import (
@@ -248,6 +248,17 @@ slider("team", views)"""
         tools.locator(".jupyter-widget-Collapse-header").click()
         page.locator(".noUi-handle").press("ArrowRight")
         expect(tools.get_by_text("Trains, boats, taxis.")).to_be_visible()
+
+
+def test_the_words_of_a_saved_diagram_stay_in_their_notes(browser):
+    call = ModelCall("desk", "x" * 8368, tokens=1242)
+    steps = [Step("message", "user", "desk"), Step("transfer", "desk", "hotels")]
+    steps.append(Step("model_call", "hotels", "hotels", model_call=call))
+    with guarded_page(browser) as page:
+        page.set_content(to_svg(Trace(steps).to_mermaid()))
+        note = page.locator("g:has(> .noteText)").filter(has_text="1,242 input tokens")
+        box, words = (note.locator(what).bounding_box() for what in ("rect", "text"))
+    assert box["x"] < words["x"] and words["width"] < box["width"]
 
 
 def test_the_words_of_a_saved_map_stay_in_their_boxes(browser):
