@@ -88,6 +88,11 @@ def _forms_of(chat: Conversation, wanted: str) -> dict[str, list[str]]:
     return forms
 
 
+def _names_of(chat: Conversation, tool: str) -> set[str]:
+    """What a trace may call this tool. Code or a toolset may run an agent that is in no list."""
+    return {tool, *_forms_of(chat, tool)}
+
+
 def _note_takers(chat: Conversation) -> list[str]:
     """The team's tools that use the state, other than by way of a travel tool."""
     tools = {name: tool for agent in _team(chat) for name, tool in tools_of(agent).items()}
@@ -110,7 +115,7 @@ async def _say(chat: Conversation, message: str, *tools: str) -> Trace:
 
 def _caller_of(chat: Conversation, trace: Trace, tool: str) -> str | None:
     """The agent that got a result from this tool."""
-    forms = {tool, *_forms_of(chat, tool)}  # Code may also run an agent that is in no list.
+    forms = _names_of(chat, tool)
     return next((s.receiver for s in trace.of_kind("tool_result") if s.sender in forms), None)
 
 
@@ -188,7 +193,7 @@ def _not_for(chat: Conversation, turn: Trace, tool: str, city: str) -> Hint:
     """Says so if a tool went unused, or was used for another city than the traveller's."""
     if hint := _unused(chat, turn, tool):
         return hint
-    forms = {tool, *_forms_of(chat, tool)}  # Code may also run an agent that is in no list.
+    forms = _names_of(chat, tool)
     call = next(step for step in turn.of_kind("tool_call") if step.receiver in forms)
     results = " ".join(step.text for step in turn.of_kind("tool_result"))
     used = re.findall(r"Kyoto|Osaka|Hiroshima|Kanazawa", call.text)
@@ -724,7 +729,7 @@ async def end_the_loop(new_chat: NewChat) -> Hint:
         used = [step.sender for step in turn.of_kind("tool_result")]
         told = " ".join(step.text for step in turn.of_kind("reply"))
         for tool, fact, what in zip(_BOTH[1:], facts, ("train", "hotel"), strict=True):
-            forms = {tool, *_forms_of(chat, tool)}  # A toolset's agents are in no list.
+            forms = _names_of(chat, tool)
             if (times := sum(name in forms for name in used)) != 1:
                 return f"{_in(turn)} {tool} ran {times} times, and should run once."
             if fact not in told:

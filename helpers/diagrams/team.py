@@ -31,9 +31,8 @@ def _quoted(*lines: str) -> str:
     return '"' + escape("\n".join(filter(None, lines))).replace('"', "#34;") + '"'
 
 
-def _circles(arrows: list[Arrow]) -> list[list[Box]]:
+def _circles(arrows: list[Arrow], movers: set[Box]) -> list[list[Box]]:
     """Each set of siblings with transfers among them. An arrow for each pair would be a knot."""
-    movers = {arrow.sender for arrow in arrows if arrow.via == SIDEWAYS}
     families: dict[Box, list[Box]] = {}
     for arrow in arrows:
         if arrow.via == DOWN:
@@ -63,7 +62,9 @@ def _direction(root: Box, arrows: list[Arrow]) -> str:
 
 
 def draw(boxes: list[Box], arrows: list[Arrow]) -> str:
-    ids, circles = {box: f"n{number}" for number, box in enumerate(boxes)}, _circles(arrows)
+    ids = {box: f"n{number}" for number, box in enumerate(boxes)}
+    movers = {arrow.sender for arrow in arrows if arrow.via == SIDEWAYS}
+    circles = _circles(arrows, movers)
     lines = [
         f"%%{{init: {json.dumps({'flowchart': _LAYOUT})}}}%%",
         f"flowchart {_direction(boxes[0], arrows)}",
@@ -77,12 +78,8 @@ def draw(boxes: list[Box], arrows: list[Arrow]) -> str:
         if looks := [*looks, "fill:#ff3c3c40"] if marks else looks:
             lines.append(f"style {ids[box]} {','.join(looks)}")
     for number, circle in enumerate(circles):
-        movers = {arrow.sender for arrow in arrows if arrow.via == SIDEWAYS}
-        title = (
-            "transfer to each other"
-            if movers.issuperset(circle)
-            else "some can transfer to siblings"
-        )
+        is_mutual = movers.issuperset(circle)
+        title = "transfer to each other" if is_mutual else "some can transfer to siblings"
         lines += [f'subgraph g{number} ["{title}"]', *map(ids.__getitem__, circle)]
         lines += ["end", f"style g{number} fill:#ff960020,stroke:{_ORANGE}"]
     ups = {(arrow.receiver, arrow.sender) for arrow in arrows if arrow.via == UP}
