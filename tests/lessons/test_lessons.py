@@ -94,6 +94,7 @@ def test_saved_lesson(path):
     assert [cell.execution_count for cell in code] == list(range(1, len(code) + 1))
     assert not re.search(r'nbval|sys\.path|pip install|"stderr"|widget-view', text, re.I)
     assert OTHER_WAY not in text
+    assert not re.search(r"\d warnings? in ", text)  # pytest's count, which nbval passes over.
     for data in (output.get("data", {}) for cell in code for output in cell.outputs):
         assert ("text/vnd.mermaid" in data) == ("image/svg+xml" in data)
     for cell in notebook.cells:
