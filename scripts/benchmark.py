@@ -53,8 +53,12 @@ def rows(count: int) -> dict[str, Any]:
     return {"rows": [{"id": number, "text": f"a {number} " * 4} for number in range(count)]}
 
 
-def page(size: int) -> dict[str, Any]:
-    return {"page": "One line of a long page.\n" * (size // 25)}
+def page(size: int, line: str = "One line of a long page.\n") -> dict[str, Any]:
+    return {"page": line * (size // len(line.encode()))}
+
+
+def pages(count: int, size: int) -> dict[str, Any]:
+    return {"pages": [{"id": number, **page(size)} for number in range(count)]}
 
 
 # What the tool returns in each turn, and how many turns there are.
@@ -62,6 +66,8 @@ WORKLOADS: dict[str, tuple[Callable[[], object], int]] = {
     "ten rows": (partial(rows, 10), 30),
     "100 kB of rows": (partial(rows, 2000), 20),
     "1 MB of text": (partial(page, 1_000_000), 20),
+    "1 MB in 100 pages": (partial(pages, 100, 10_000), 20),
+    "1 MB of Japanese": (partial(page, 1_000_000, "長いページの一行です。\n"), 20),
 }
 
 
@@ -127,7 +133,7 @@ def large(_: Path) -> None:
     for workload in list(WORKLOADS)[1:]:
         for pattern in PATTERNS:
             bare, traced = (partial(run, pattern, workload, each) for each in (False, True))
-            print(f"{workload}, {pattern}", ratios({"bare": bare, "TracePlugin": traced}, 15))
+            print(f"{workload}, {pattern}", ratios({"bare": bare, "TracePlugin": traced}))
 
 
 def memory(_: Path) -> None:

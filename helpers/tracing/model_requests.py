@@ -1,6 +1,6 @@
 """Copies of model requests. Each request repeats its history, so the copies share it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice, takewhile
 from typing import Any, TypeVar, cast
@@ -8,33 +8,26 @@ from typing import Any, TypeVar, cast
 from google.adk.models import LlmRequest
 from google.genai import types
 from pydantic import BaseModel
-from pydantic_core import PydanticSerializationError, to_json
 
 from ..masking import Secrets
 from ..steps import Entry, ModelCall
-from .as_text import as_json, instruction_text, is_quoted, part_text, unwrapped
+from .as_text import instruction_text, is_quoted, part_text, unwrapped
+from .wire import long_wire, looks_long, wire
 
 T = TypeVar("T")
 Tools = tuple[tuple[str, ...], tuple[str, ...]]  # Their declarations, and their names.
 _FIXED = {str, int, float, bool, type(None)}
-_LONG_TEXT, _LONG_LIST = 20_000, 200
-
-
-def _wire(value: object) -> str:
-    try:
-        return to_json(value, exclude_none=True, bytes_mode="base64", fallback=str).decode()
-    except PydanticSerializationError:
-        return as_json(value)
+_LONG_LIST = 200
 
 
 def _tools(config: types.GenerateContentConfig) -> Iterator[str]:
     for tool in config.tools or ():
         declared = tool.function_declarations if isinstance(tool, types.Tool) else None
-        yield from map(_wire, declared) if declared else [_wire(tool)]
+        yield from map(wire, declared) if declared else [wire(tool)]
     if schema := config.response_schema or config.response_json_schema:
         if isinstance(schema, type) and issubclass(schema, BaseModel):
             schema = schema.model_json_schema()
-        yield _wire({"response_schema": schema})
+        yield wire({"response_schema": schema})
 
 
 def _tool_names(config: types.GenerateContentConfig) -> Iterator[str]:
@@ -78,6 +71,21 @@ def _are_equal(one: object, other: object) -> bool:
         return one == other
     except (ValueError, TypeError, RecursionError):  # An array cannot say.
         return False
+
+
+class _LongResult(Entry):
+    """Keeps its text in pieces, so that the long one is the same string as the step's."""
+
+    __slots__ = ("_pieces",)
+    _pieces: Sequence[str]
+
+    @property
+    def text(self) -> str:
+        return "".join(self._pieces)
+
+    @text.setter
+    def text(self, pieces: Sequence[str]) -> None:
+        object.__setattr__(self, "_pieces", pieces)  # An Entry is frozen.
 
 
 @dataclass
@@ -130,14 +138,16 @@ class RequestStore:
             self._may_sample, self._latest, self._results = False, {}, []
 
     def long_result(self, response: types.FunctionResponse) -> str | None:
-        """A long, plain result as JSON, which the next request will reuse. None for any other."""
+        """A long, plain result's text. The next request will reuse its JSON. None for any other."""
         value = response.response
-        if response.parts or not _looks_long(value) or isinstance(unwrapped(value), str):
+        if response.parts or not looks_long(value):
             return None
         if not _are_equal(copy := _copy(value, self._may_sample), value):
             return None
-        self._results = [*self._results[-7:], (copy, text := _wire(value))]
-        return text if unwrapped(value) is value else _wire(unwrapped(value))
+        self._results = [*self._results[-7:], (copy, text := long_wire(value))]
+        if isinstance(bare := unwrapped(value), str):
+            return bare
+        return text if bare is value else text[text.index(":") + 1 : -1].lstrip()
 
     def keep(self, agent: str, request: LlmRequest, measures: dict[str, Any]) -> ModelCall:
         latest = self._latest.setdefault(agent, _Latest())
@@ -167,39 +177,43 @@ class RequestStore:
             same = sum(1 for _ in takewhile(lambda pair: _are_equal(*pair), pairs))
             del latest.parts[same:], latest.entries[same:]
         for content, part in _last_parts(contents, len(parts) - same):
-            role, text = self._read(content, part)
-            text = self.shared.once(self._hide(text)) if is_rewritten else self._hide(text)
             before = latest.entries[-1] if latest.entries else None
-            chars = len(text) + (before.chars_so_far if before else 0)
-            latest.entries.append(Entry(role, text, before, chars))
+            latest.entries.append(self._entry(content, part, before, is_rewritten))
         latest.parts += _copy(tuple(parts[same:]), self._may_sample)
 
-    def _read(self, content: types.Content, part: types.Part) -> tuple[Any, str]:
-        """A part's role and its text."""
-        if call := part.function_call:
-            return "call", f"{call.name}({_wire(call.args or {})})"
-        if result := part.function_response:
-            for index, (copy, text) in enumerate(self._results):
-                if _are_equal(copy, result.response):
-                    del self._results[index]
-                    return "result", f"{result.name} -> {text}"
-            return "result", f"{result.name} -> {_wire(result.response)}"
-        if is_quoted(content):
-            return "quoted", part_text(part)
-        return "model" if content.role == "model" else "user", part_text(part)
+    def _entry(
+        self, content: types.Content, part: types.Part, before: Entry | None, may_repeat: bool
+    ) -> Entry:
+        chars = before.chars_so_far if before else 0
+        if (result := part.function_response) and (ready := self._take_json(result)):
+            pieces: Any = self._hide(f"{result.name} -> "), self._hide(ready)
+            return _LongResult("result", pieces, before, chars + sum(map(len, pieces)))
+        role, text = _read(content, part)
+        text = self.shared.once(self._hide(text)) if may_repeat else self._hide(text)
+        return Entry(role, text, before, chars + len(text))
+
+    def _take_json(self, result: types.FunctionResponse) -> str | None:
+        """What `long_result` has written for it, if it has not changed since."""
+        for index, (copy, _) in enumerate(self._results):
+            if _are_equal(copy, result.response):
+                return self._results.pop(index)[1]
+        return None
+
+
+def _read(content: types.Content, part: types.Part) -> tuple[Any, str]:
+    """A part's role and its text."""
+    if call := part.function_call:
+        return "call", f"{call.name}({wire(call.args or {})})"
+    if result := part.function_response:
+        return "result", f"{result.name} -> {wire(result.response)}"
+    if is_quoted(content):
+        return "quoted", part_text(part)
+    return "model" if content.role == "model" else "user", part_text(part)
 
 
 def _name(part: types.Part) -> str | None:
     named = part.function_call or part.function_response
     return named.name if named else None
-
-
-def _looks_long(value: object, depth: int = 3) -> bool:
-    if isinstance(value, dict):
-        return bool(depth) and any(_looks_long(item, depth - 1) for item in value.values())
-    if isinstance(value, list):
-        return len(value) > _LONG_LIST or any(_looks_long(item, depth - 1) for item in value[:1])
-    return isinstance(value, str) and len(value) > _LONG_TEXT
 
 
 def _last_parts(

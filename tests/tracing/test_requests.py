@@ -1,6 +1,10 @@
 """What a model call is recorded as: exactly what was sent, and what it cost."""
 
+import gc
 import json
+import pickle
+import tracemalloc
+from dataclasses import replace
 
 import pytest
 from google.genai import types
@@ -14,6 +18,8 @@ RESULTS = {
     "rows": lambda: {"rows": [{"id": number} for number in range(999)]},
     "text": lambda: {"n": 1, "body": {"page": 'a\n"天' * 30_000, "empty": {}}},
     "list": lambda: list(range(999)),
+    "pages": lambda: {"pages": [{"id": number, "text": "a\n" * 900} for number in range(50)]},
+    "broken text": lambda: ["\ud800" * 30_000],
 }
 
 
@@ -25,10 +31,55 @@ async def test_a_long_result_is_whole_and_held_once(kind):
     chat = Conversation(agent("a", ("fetch", {}), "1", "2", tools=[fetch]))
     for message in "ab":
         await chat.say(message)
-    assert json.loads(chat.trace.of_kind("tool_result")[0].text) == RESULTS[kind]()
+    shown = chat.trace.of_kind("tool_result")[0].text
+    assert json.loads(shown) == RESULTS[kind]() and shown == shown.strip()
     _, second, third = chat.trace.model_calls
     sent = json.loads(second.newest.text.removeprefix("fetch -> "))
     assert sent.get("result", sent) == RESULTS[kind]() and third.history[2] is second.newest
+    assert third.sizes["history"] == sum(len(entry.text) for entry in third.history)
+
+
+async def fetched(result):
+    def fetch():
+        return result
+
+    chat = Conversation(agent("a", ("fetch", {}), "ok", tools=[fetch]))
+    await chat.say("hi", draw=False)
+    return chat.trace
+
+
+async def test_a_long_bare_text_is_shown_as_it_is_and_sent_as_json():
+    trace = await fetched('a "line"\n' * 9000)
+    assert trace.of_kind("tool_result")[0].text == 'a "line"\n' * 9000
+    assert trace.sent_to("a").newest.text == 'fetch -> {"result":"' + r"a \"line\"\n" * 9000 + '"}'
+
+
+async def test_a_long_result_keeps_its_nan_and_loses_a_key(monkeypatch):
+    monkeypatch.setenv("GOOGLE_API_KEY", "MADEUP-0123456789")
+    trace = await fetched({"page": "a" * 30_000 + "MADEUP-0123456789", "score": float("nan")})
+    entry = trace.sent_to("a").newest
+    for text in (trace.of_kind("tool_result")[0].text, entry.text):
+        assert text.endswith('a[key hidden]","score":NaN}')
+    assert b"MADEUP" not in pickle.dumps(trace)
+
+
+async def test_a_long_result_is_an_entry_like_any_other():
+    entry = (await fetched({"page": "a" * 30_000})).sent_to("a").newest
+    assert isinstance(entry, Entry) and replace(entry, text="other").text == "other"
+    assert pickle.loads(pickle.dumps(entry)).text == replace(entry, before=None).text == entry.text
+
+
+async def test_a_step_and_a_request_share_one_copy_of_a_long_result():
+    await fetched({})  # So that imports are not counted.
+    result = {"page": "a" * 2_000_000}
+    tracemalloc.start()
+    try:
+        trace = await fetched(result)
+        gc.collect()
+        held, _ = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert 2_000_000 < trace.chars < held < 3_000_000
 
 
 async def test_a_callbacks_edit_deep_inside_an_old_result_is_seen():
