@@ -19,6 +19,20 @@ os.environ["GOOGLE_API_KEY"] = "dummy-key-for-a-closed-port"
 collect_ignore_glob = ["notebooks/my-*"]  # What the lessons write.
 
 
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="no browser, install or second kernel")
+
+
+def pytest_collection_modifyitems(config, items):
+    def is_slow(item):
+        needs_a_browser = "browser" in getattr(item, "fixturenames", ())
+        return needs_a_browser or item.path.suffix == ".ipynb" or item.get_closest_marker("slow")
+
+    if config.option.quick:
+        config.hook.pytest_deselected(items=list(filter(is_slow, items)))
+        items[:] = [item for item in items if not is_slow(item)]
+
+
 def pytest_configure(config):
     config.option.nbval_sanitize_with = str(Path(__file__).parent / "tests" / "nbval.cfg")
 

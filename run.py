@@ -1,7 +1,7 @@
 """Sets up .venv, then opens the lessons. Needs nothing but Python.
 
 python run.py [FOLDER] [Jupyter options]    open the lessons
-python run.py test [pytest options]         run every test
+python run.py test [--quick] [options]      run every test, or the quick ones, with pytest
 python run.py check | draw | handouts ...   other adk-lessons commands
 python run.py map | trace AGENT_DIR ...     draw a project of your own
 python run.py install [--test]              set up (with the test tools), and stop
@@ -42,6 +42,8 @@ print(json.dumps(vars(options), default=str))
 """
 PIP_ONLY = ("no_binary", "only_binary", "require_hashes", "uploaded_prior_to")
 PIP_INSTALL = ["-m", "pip", "install", "--no-user", "--quiet"]
+# A file stays in one process, because a notebook's cells share a kernel.
+IN_PARALLEL = ["-nauto", "--maxprocesses=4", "--dist=loadscope", "--no-loadscope-reorder"]
 FIRST_IMPORTS = (
     "from adk_lessons import *",
     "import ipykernel.kernelapp, jupyterlab.labapp",
@@ -202,6 +204,12 @@ def install_with_pip(requirements: str) -> bool:
         pip.kill()
 
 
+def point_at_the_clone() -> None:
+    """Makes the path in our .pth file relative: Python 3.11 reads it in the locale's encoding."""
+    for file in in_site_packages("*adk_delegation_lessons.pth"):
+        file.write_text(os.path.relpath(ROOT, file.parent.resolve()), encoding="utf-8")
+
+
 def compile_bytecode(everything: bool) -> None:
     """uv compiles nothing, and where Python may not write bytecode, every start would pay."""
     jobs = [["-c", imports] for imports in FIRST_IMPORTS]  # A few files, and most of the gain.
@@ -231,19 +239,22 @@ def install(requirements: str) -> None:
         if is_done():
             return
         stamp.unlink(missing_ok=True)
+        point_at_the_clone()  # An earlier install may have left a Python that cannot start.
         make_venv()
         # Stop the installer with us. Not sooner: ensurepip's child would run on, with no lock.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         UNFINISHED.touch()  # Half a test tool can break a lesson, so either kind of run mends it.
-        if install_with_uv(requirements):
-            compile_bytecode(everything=requirements == "requirements-test.txt")
-        elif not install_with_pip(requirements):
+        used_uv = install_with_uv(requirements)
+        if not (used_uv or install_with_pip(requirements)):
             forget_half_installed()
             UNFINISHED.unlink()
             sys.exit(
                 "The install failed (see above). Check your network or proxy, then run this "
                 "again.\nIf it still fails, delete .venv and see docs/troubleshooting.md."
             )
+        point_at_the_clone()
+        if used_uv:
+            compile_bytecode(everything=requirements == "requirements-test.txt")
         stamp.write_bytes(digest)
         UNFINISHED.unlink()
 
@@ -272,7 +283,7 @@ def main(args: "list[str]") -> int:
     if command == "install":
         return 0
     if command == "test":
-        return call([str(PYTHON), "-m", "pytest"] + args[1:], ROOT)
+        return call([str(PYTHON), "-m", "pytest"] + IN_PARALLEL + args[1:], ROOT)
     if not args or command not in ("start", "check", "draw", "handouts", "map", "trace"):
         args = ["start"] + args
     # -P keeps the files in the current folder from standing in for installed packages.

@@ -1,39 +1,42 @@
 """Trace Google ADK agents and draw who said what to whom.
 
-tracing/      what happened: ADK's events and callbacks become a Trace
-diagrams/     pictures of it: sequence diagrams, team maps, charts and requests
-steps.py      the plain data between those two
+tracing/          a run: ADK's events and callbacks become a Trace
+diagrams/         pictures: sequence diagrams, team maps, charts and requests
+steps.py          the plain data between those two
 
-widgets/      predictions, the slider, the playground and the step-through view
-models/       the offline stand-in, scripted models and real clients
-exercises.py  runs an exercise's check, and words its verdict
-course/       a learner's copy of the lessons, handouts and the readiness check
-projects.py   loads and runs a user's own agent folder
-cli.py        the adk-lessons command
-two_names.py  lets a project import all this as adk_lessons
+team/             a team at rest: who may hand work to whom, and the map
+sessions/         files: reading saved sessions, and SaveTraces
+models/           the offline stand-in, scripted models and real clients
+conversation.py   a runner, a model and a tracer together
+widgets/          predictions, the slider, the playground and the step-through view
+exercises.py      runs an exercise's check, and words its verdict
+course/           a learner's copy of the lessons, handouts and the readiness check
+projects.py       loads and runs a user's own agent folder
+cli.py            the adk-lessons command
+adk_internals.py  all that rests on what ADK does not promise
+aliases.py        the name adk_lessons, and the import paths of past releases
 """
 
-import sys
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from .two_names import share
+from . import aliases
 
 # Importing ADK takes seconds, so each name loads on first use and the command line stays quick.
 _HOMES = {
-    "Conversation": "tracing.conversation",
+    "Conversation": "conversation",
     "Diagram": "diagrams.render",
     "ModelCall": "steps",
     "OfflineModel": "models.offline.model",
-    "OfflinePlugin": "models.offline.plugin",
-    "SaveTraces": "tracing.saving",
+    "OfflinePlugin": "models.offline.override",
+    "SaveTraces": "sessions.save_traces",
     "ScriptedModel": "models.scripted",
     "Step": "steps",
     "Trace": "tracing.trace",
     "TracePlugin": "tracing.plugin",
     "chart": "diagrams.charts",
     "expect": "exercises",
-    "load_session": "tracing.saved",
+    "load_session": "sessions.loading",
     "playground": "widgets.chat_box",
     "predict": "widgets.prediction",
     "setup": "course.lesson_setup",
@@ -41,15 +44,11 @@ _HOMES = {
     "slider": "widgets.view_slider",
     "step_through": "widgets.stepper",
     "table": "diagrams.charts",
-    "team_map": "tracing.team_map",
+    "team_map": "team.map",
 }
-# Where version 1.0 defined public names. They can still be imported from there.
-_FORMER_HOMES = (
-    *("capture", "conversation", "diagram", "offline", "offline.model"),
-    *("saved", "scripted", "stepper", "trace", "views"),
-)
 
 if TYPE_CHECKING:
+    from .conversation import Conversation as Conversation
     from .course.lesson_setup import setup as setup
     from .diagrams.charts import chart as chart
     from .diagrams.charts import table as table
@@ -57,15 +56,14 @@ if TYPE_CHECKING:
     from .diagrams.render import Diagram as Diagram
     from .exercises import expect as expect
     from .models.offline.model import OfflineModel as OfflineModel
-    from .models.offline.plugin import OfflinePlugin as OfflinePlugin
+    from .models.offline.override import OfflinePlugin as OfflinePlugin
     from .models.scripted import ScriptedModel as ScriptedModel
+    from .sessions.loading import load_session as load_session
+    from .sessions.save_traces import SaveTraces as SaveTraces
     from .steps import ModelCall as ModelCall
     from .steps import Step as Step
-    from .tracing.conversation import Conversation as Conversation
+    from .team.map import team_map as team_map
     from .tracing.plugin import TracePlugin as TracePlugin
-    from .tracing.saved import load_session as load_session
-    from .tracing.saving import SaveTraces as SaveTraces
-    from .tracing.team_map import team_map as team_map
     from .tracing.trace import Trace as Trace
     from .widgets.chat_box import playground as playground
     from .widgets.prediction import predict as predict
@@ -73,14 +71,13 @@ if TYPE_CHECKING:
     from .widgets.view_slider import slider as slider
 else:  # Hidden from type checkers, which would otherwise accept any name.
     __all__ = list(_HOMES)
-    share(__name__)
-    sys.modules.update({f"{__name__}.{home}": sys.modules[__name__] for home in _FORMER_HOMES})
+    aliases.install(__name__)
 
     def __getattr__(name: str) -> object:
         from .errors import naming_the_adk_version
 
-        if name in _FORMER_HOMES:
-            return sys.modules[__name__]
+        if name in aliases.MOVED:
+            return import_module(f".{name}", __name__)
         if name not in _HOMES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         with naming_the_adk_version():

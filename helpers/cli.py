@@ -8,12 +8,12 @@ import sys
 from contextlib import redirect_stdout
 from pathlib import Path
 
-from .course import copies, handouts, readiness, saving
+from .course import captions, copies, handouts, readiness
 from .course.commands import plain_shell, put_commands_on_path
 from .diagrams.export import check_suffix, save_diagram
 from .errors import ModelError, naming_the_adk_version
-from .steps import counted
-from .tracing.saved import load_session
+from .sessions.loading import load_session
+from .wording import counted
 
 # JupyterLab would otherwise ask the network for news, updates and extensions.
 _OFFLINE_LAB = [
@@ -26,6 +26,13 @@ def _turn_range(text: str) -> tuple[int, int]:
     if not (match := re.fullmatch(r"(\d+)(?:-(\d+))?", text)):
         raise argparse.ArgumentTypeError("give one turn or a range, such as 3 or 3-5")
     return int(match[1]), int(match[2] or match[1])
+
+
+def _named_value(text: str) -> tuple[str, str]:
+    name, _, value = text.partition("=")
+    if not (name.strip() and value.strip()):
+        raise argparse.ArgumentTypeError("give a name and a value, such as amount=20")
+    return name.strip(), value.strip()
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -70,6 +77,14 @@ def _parser() -> argparse.ArgumentParser:
     trace.add_argument("messages", nargs="+", metavar="MESSAGE", help="one turn each, in quotes")
     trace.add_argument(
         "--to", action="append", default=[], metavar="NAME", help="steer to an agent or a tool"
+    )
+    trace.add_argument(
+        "--value",
+        action="append",
+        default=[],
+        type=_named_value,
+        metavar="NAME=VALUE",
+        help="an argument, for an agent that was sent this value",
     )
     trace.add_argument("--state", type=Path, metavar="FILE", help="the starting state, as JSON")
     trace.add_argument("--real", action="store_true", help="call the models that the agents name")
@@ -123,7 +138,7 @@ def _start(folder: Path, copy_only: bool, jupyter_options: list[str]) -> None:
         sys.stdout.flush()
         first = copies.lessons()[0].name
         ours = [f"--ServerApp.root_dir={folder}", f"--LabApp.default_url=/lab/tree/{first}"]
-        ours.append(f"--ContentsManager.pre_save_hook={saving.__name__}.before_save")
+        ours.append(f"--ContentsManager.pre_save_hook={captions.__name__}.before_save")
         put_commands_on_path()
         if os.name != "nt":
             ours.append(f"--ServerApp.terminado_settings={{'shell_command': {plain_shell()!r}}}")
@@ -161,7 +176,7 @@ def _put(mermaid: str, output: Path | None, remarks: list[str]) -> None:
 def _project(args: argparse.Namespace) -> int:
     with naming_the_adk_version():
         from . import projects
-        from .tracing.team_map import team_map
+        from .team.map import team_map
     if args.output:
         check_suffix(args.output)  # Before a run, which may cost money.
     if args.command == "map":
@@ -169,11 +184,13 @@ def _project(args: argparse.Namespace) -> int:
             found = team_map(projects.load(args.agent))
         _put(found.to_mermaid(), args.output, [f"Warning: {each}" for each in found.warnings])
         return 0
-    if args.to and args.real:
-        raise ValueError("--to steers only the offline stand-in. Leave out --to or --real.")
+    if (args.to or args.value) and args.real:
+        raise ValueError("--to and --value steer only the offline stand-in, so not with --real.")
     state = projects.read_state(args.state) if args.state else {}
     with redirect_stdout(sys.stderr):
-        trace, failure = projects.traced(args.agent, args.messages, args.to, state, not args.real)
+        trace, failure = projects.traced(
+            args.agent, args.messages, args.to, dict(args.value), state, not args.real
+        )
     warnings = [f"Warning: {each}" for each in projects.shortfalls(trace, args.to)]
     _put(trace.to_mermaid(), args.output, [*trace.notes, *([failure] if failure else warnings)])
     return 1 if failure else 0

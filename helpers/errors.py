@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 
 from packaging.version import Version
 
+from .adk_internals import PLUGIN_FAILED
 from .masking import Secrets
 
 E = TypeVar("E", bound=BaseException)
@@ -79,7 +80,7 @@ def describe(error: BaseException) -> str:
 
 def unwrap_plugin_error(error: BaseException) -> BaseException:
     """The error that a plugin raised, out of the one that ADK wraps it in."""
-    is_wrapped = type(error) is RuntimeError and str(error).startswith("Error in plugin")
+    is_wrapped = type(error) is RuntimeError and str(error).startswith(PLUGIN_FAILED)
     return (is_wrapped and error.__cause__) or error
 
 

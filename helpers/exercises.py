@@ -4,10 +4,11 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any
 
+from .adk_internals import AGENT_IN_TOOLS, CANNOT_RESUME, MISSING_KEY
+from .conversation import Conversation
 from .diagrams.live import in_notebook, show
 from .diagrams.markup import BAD, GOOD, View, callout, code, details
 from .errors import ModelError, describe
-from .tracing.conversation import Conversation
 from .tracing.trace import Trace
 
 # Talks to the learner's team, and returns a hint if it misbehaves.
@@ -17,11 +18,11 @@ NewChat = Callable[[], Conversation]
 Examiner = Callable[[NewChat], Awaitable[str | None]]
 # For errors whose own words point away from the fix.
 _TIPS = {
-    "should be invoked as sub-agents": "To put an agent in tools, wrap it: AgentTool(agent=...).",
+    AGENT_IN_TOOLS: "To put an agent in tools, wrap it: AgentTool(agent=...).",
     "no option skip_summarization": "That option belongs to AgentTool.",
     "'await'": "A plugin's callbacks must be written with async def.",
-    "rerun_on_resume=False": "An agent that is transferred to needs that option to start a task.",
-    "Context variable not found": "Nothing had written that key to the state by then.",
+    CANNOT_RESUME: "An agent that is transferred to needs that option to start a task.",
+    MISSING_KEY: "Nothing had written that key to the state by then.",
 }
 
 

@@ -9,11 +9,16 @@ from typing import Any
 
 from google.adk.agents.config_agent_utils import from_config
 from google.adk.apps import App
-from google.adk.cli.utils.agent_loader import AgentLoader
 
+from .adk_internals import (
+    BAD_FOLDER_NAME,
+    MISSING_KEY,
+    NO_ROOT_AGENT,
+    load_agent,
+    quiet_known_noise,
+)
+from .conversation import Conversation
 from .errors import describe, nearest
-from .models.choose import quiet_known_noise
-from .tracing.conversation import Conversation
 from .tracing.trace import Trace
 
 _ENTRIES = ("agent.py", "root_agent.yaml", "__init__.py")
@@ -57,8 +62,6 @@ def _import_advice(module: str, folder: Path) -> str:
 
 def explained(error: BaseException, folder: Path) -> str:
     """An error in a few lines, with the last line of the user's own code that led to it."""
-    while type(error).__name__ == "_AgentLoadError" and error.__cause__:
-        error = error.__cause__
     frames = traceback.extract_tb(error.__traceback__)
     places = [(frame.filename, frame.lineno) for frame in frames]
     if isinstance(error, SyntaxError):
@@ -73,7 +76,7 @@ def explained(error: BaseException, folder: Path) -> str:
     lines = [*own[-1:], *describe(error).splitlines()[:6]]
     if isinstance(error, ModuleNotFoundError):
         lines.append(_import_advice(error.name or "", folder))
-    if "Context variable not found" in str(error):
+    if MISSING_KEY in str(error):
         lines.append("An instruction reads that key. To start with it set, pass --state FILE.")
     return "\n".join(filter(None, lines))
 
@@ -93,14 +96,14 @@ def load(given: Path) -> App:
     folder = _located(given)
     quiet_known_noise()
     try:
-        found = AgentLoader(str(folder.parent)).load_agent(folder.name)
+        found = load_agent(folder)
         return found if isinstance(found, App) else App(name=folder.name, root_agent=found)
     except (Exception, SystemExit) as error:
         report = explained(error, folder)
-    if "No root_agent found" in report:
+    if NO_ROOT_AGENT in report:
         unnamed = "It defines no root_agent. Give that name to the agent that the user talks to."
         report = _missing_config(folder / "root_agent.yaml") or unnamed
-    elif "Invalid agent name" in report:
+    elif BAD_FOLDER_NAME in report:
         report = "ADK imports the folder, so its name may hold only letters, digits and _."
     raise ValueError(f"Cannot load {given}.\n{report}")
 
@@ -116,13 +119,18 @@ def read_state(path: Path) -> dict[str, Any]:
 
 
 def traced(
-    given: Path, messages: list[str], to: list[str], state: dict[str, Any], offline: bool
+    given: Path,
+    messages: list[str],
+    to: list[str],
+    values: dict[str, str],
+    state: dict[str, Any],
+    offline: bool,
 ) -> tuple[Trace, str]:
     """Sends the messages as turns. Returns the trace, and what stopped it if something did."""
 
     async def talk(chat: Conversation) -> None:
         for message in messages:
-            await chat.say(message, to=to or None)
+            await chat.say(message, to=to or None, values=values)
 
     chat = Conversation(load(given), state=state, offline=offline)
     try:
@@ -148,6 +156,7 @@ def shortfalls(trace: Trace, to: list[str]) -> list[str]:
     if missed := [target for target in to if target not in names]:
         found.append(
             f"The run never reached {' or '.join(missed)}. If the last reply asks for a value, "
-            'put it in the message, as in "amount: 20". A workflow\'s routes cannot be steered.'
+            "put that in the message and name it, as in --value amount=20: an agent can use only "
+            "what it was sent. A workflow's routes cannot be steered."
         )
     return found

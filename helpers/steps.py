@@ -5,9 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Literal
 
+from .wording import size_text
+
 USER = "user"
 STAND_IN = "offline stand-in"  # In each reply in which the offline model owns up to a limit.
-QUOTE_PREAMBLE = "For context:"  # How ADK begins another agent's event in a request.
+GAVE_UP = "offline_model_gave_up"  # The key with which it marks such a response's metadata.
+# The ways to call an agent, or a workflow as a tool.
+AGENT_TOOL, SINGLE_TURN, TASK, NODE = "AgentTool", "single_turn", "task", "node"
 
 Kind = str  # The name of a row in diagrams/kinds.py.
 # Where a step stands among things that ran side by side: a (fork, branch) pair per level.
@@ -36,6 +40,7 @@ class ModelCall:
     tool_names: tuple[str, ...] = ()
     output_tokens: int | None = None  # Thoughts included.
     seconds: float | None = field(default=None, compare=False)  # With the callbacks before it.
+    gave_up: bool = False  # The offline model could not decide what to do.
 
     @property
     def history(self) -> list[Entry]:
@@ -70,7 +75,7 @@ class ModelCall:
         return f"<ModelCall by {self.agent}: {size_text(self.chars, self.tokens)}>"
 
     def _repr_html_(self) -> str:
-        from .diagrams.request_view import request_html  # That is built on this module.
+        from .diagrams.request_view import request_html
 
         return request_html(self)
 
@@ -94,11 +99,3 @@ class Step:
 def are_parallel(one: Thread, other: Thread) -> bool:
     """Whether two threads are on different sides of one fork."""
     return any(a[0] == b[0] and a != b for a, b in zip(one, other, strict=False))
-
-
-def size_text(chars: int, tokens: int | None) -> str:
-    return f"{chars:,} chars" + ("" if tokens is None else f", {tokens:,} input tokens")
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

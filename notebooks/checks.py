@@ -1,7 +1,8 @@
 """The exercises' checks. Each talks to your team, and judges what happened in the trace.
 
-A check steers the offline model to the tool that a message is for, so your wording does not matter.
-Many play a second conversation with other values, which a design must pass as well.
+A check steers the offline model to the tool that a message is for, and gives it the values that
+the traveller has said, so your wording does not matter. Many play a second conversation with other
+values, which a design must pass as well.
 """
 
 import asyncio
@@ -22,7 +23,7 @@ from helpers.errors import briefly, describe, nearest
 from helpers.exercises import Examiner, NewChat, examine, give_verdict
 from helpers.models.scripted import as_response
 from helpers.steps import STAND_IN
-from helpers.tracing.team import members, tools_of
+from helpers.team.links import may_grow, members, tools_of
 from travel import book_room, find_hotels
 
 Hint = str | None
@@ -30,6 +31,7 @@ _JUDGES: dict[str, Examiner] = {}
 # These judge a test that you wrote, and return the run to draw as well.
 _TEST_JUDGES: dict[str, Callable[[Any], Awaitable[tuple[Hint, Trace | None]]]] = {}
 _LAST_TRAIN = "19:45"  # Only the full timetable has it.
+_CITIES = "Kyoto|Osaka|Hiroshima|Kanazawa"
 _TRAIN = "Find me a train to Kyoto."
 _NO_INSTRUCTIONS = f"(The {STAND_IN} does not follow instructions, so only the design counts.)"
 TRIP = [
@@ -106,10 +108,25 @@ def _note_takers(chat: Conversation) -> list[str]:
 # Talking to it, and reading the trace.
 
 
+def _values(chat: Conversation, message: str) -> dict[str, Any]:
+    """The traveller's latest fact, under each name that a tool of the team may have for it."""
+    said = " ".join([*(step.text for step in chat.trace.of_kind("message")), message])
+    facts = re.findall(f"{_CITIES}|vegetarian", said)
+    cities = re.findall(_CITIES, said)
+    values: dict[str, Any] = {"city": cities[-1]} if cities else {}
+    for tool in (tool for agent in _team(chat) for tool in tools_of(agent).values()):
+        function = getattr(tool, "func", tool)
+        for each in inspect.signature(function).parameters.values() if callable(function) else ():
+            if facts and each.annotation in (str, "str", bool) and each.default is each.empty:
+                values.setdefault(each.name, True if each.annotation is bool else facts[-1])
+    return values
+
+
 async def _say(chat: Conversation, message: str, *tools: str) -> Trace:
     """Sends a message, steered to those of these tools that the team has. Returns its turn."""
-    targets = [next(iter(forms)) for tool in tools if (forms := _forms_of(chat, tool))]
-    await chat.say(message, draw=False, to=targets or None)
+    is_open = may_grow(_team(chat)[0])
+    targets = [next(iter(f), tool) for tool in tools if (f := _forms_of(chat, tool)) or is_open]
+    await chat.say(message, draw=False, to=targets or None, values=_values(chat, message))
     return chat.trace.turns(-1)
 
 
@@ -184,24 +201,29 @@ def _not_delegated(chat: Conversation, turn: Trace, *tools: str) -> Hint:
 
 
 def _told(trace: Trace, agent: str | None) -> str:
-    """An agent's first request in a turn, less its tools, which list every value."""
+    """An agent's first request in a turn, less its tools and questions, which list all cities."""
     request = trace.sent_to(agent or "", 0)
-    return "\n".join([request.instruction, *(row.text for row in request.history)]).lower()
+    rows = (row.text for row in request.history if "Which city" not in row.text)
+    return "\n".join([request.instruction, *rows]).lower()
 
 
 def _not_for(chat: Conversation, turn: Trace, tool: str, city: str) -> Hint:
     """Says so if a tool went unused, or was used for another city than the traveller's."""
+    fixed = "A value that is written into the team suits only one traveller."
     if hint := _unused(chat, turn, tool):
+        for holder in (agent for agents in _forms_of(chat, tool).values() for agent in agents):
+            told = _told(turn, holder) if holder in turn.by_agent() else ""
+            if city.lower() not in told and (other := re.search(_CITIES, told.title())):
+                wrong = f"{holder} was sent {other[0]}, but the traveller wants {city}."
+                return f"{_in(turn)} {wrong} {fixed}"
         return hint
     forms = _names_of(chat, tool)
     call = next(step for step in turn.of_kind("tool_call") if step.receiver in forms)
     results = " ".join(step.text for step in turn.of_kind("tool_result"))
-    used = re.findall(r"Kyoto|Osaka|Hiroshima|Kanazawa", call.text)
+    used = re.findall(_CITIES, call.text)
     if used and city not in used and city not in results:
-        return (
-            f"{_in(turn)} {call.sender} called {call.receiver}({call.text}), but the traveller "
-            f"wants {city}. A value that is written into the team suits only one traveller."
-        )
+        wrong = f"{call.sender} called {call.receiver}({call.text})"
+        return f"{_in(turn)} {wrong}, but the traveller wants {city}. {fixed}"
     return None
 
 

@@ -4,8 +4,7 @@ import base64
 from collections.abc import Mapping
 from html import escape
 
-from helpers.diagrams.charts import COLOURS
-from helpers.diagrams.markup import View
+from helpers.diagrams.markup import COLOURS, View
 
 _WIDTH, _HEIGHT, _LEFT, _RIGHT, _TOP, _BOTTOM = 820, 340, 80, 700, 30, 290
 

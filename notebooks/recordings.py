@@ -12,8 +12,8 @@ from google.adk.tools import AgentTool
 
 from helpers import Conversation
 from helpers.errors import ModelError, briefly, nearest
+from helpers.team.links import members
 from helpers.tracing.as_text import is_quoted, part_text
-from helpers.tracing.team import members
 
 FOLDER = Path(__file__).parent / "recorded"
 _INSTEAD = "A recording answers only what was recorded. To try your own, use Conversation(team)."

@@ -13,17 +13,19 @@ from pathlib import Path
 import nbformat
 from nbclient import NotebookClient
 
+from helpers.course.captions import keep_only_captions
 from helpers.course.copies import LESSONS, lessons
-from helpers.course.saving import keep_only_captions
 
 IMAGES = Path(__file__).resolve().parent.parent / "docs" / "images"
 
 
-def execute(notebook: nbformat.NotebookNode) -> None:
+def execute(notebook: nbformat.NotebookNode, **hooks: object) -> None:
     """Runs in a copy of the lessons' folder, because some lessons write files."""
     with tempfile.TemporaryDirectory() as scratch:
         folder = shutil.copytree(LESSONS, Path(scratch) / "lessons")
-        client = NotebookClient(notebook, timeout=120, record_timing=False, coalesce_streams=True)
+        client = NotebookClient(
+            notebook, timeout=120, record_timing=False, coalesce_streams=True, **hooks
+        )
         client.execute(cwd=str(folder))
 
 

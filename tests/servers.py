@@ -149,6 +149,7 @@ class _Handler(BaseHTTPRequestHandler):
         server, is_gemini = self.server, "enerateContent" in self.path
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         key = self.headers.get("x-goog-api-key") or self.headers.get("Authorization", "")
+        server.body = body
         server.seen.append((self.path, key.removeprefix("Bearer ")))
         fault = server.faults.pop(0) if server.faults else None
         fault = fault or (server.quota and server.quota.refusal(is_gemini))

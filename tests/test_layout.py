@@ -3,6 +3,7 @@
 import ast
 import subprocess
 import sys
+from graphlib import TopologicalSorter
 from importlib.util import resolve_name
 
 import pytest
@@ -13,12 +14,14 @@ from teams import ROOT
 # A part may import itself and those in later rows.
 LAYERS = [
     {"cli"},
-    {"course", "projects"},
-    {"widgets", "exercises", "models"},
+    {"course", "projects", "widgets", "exercises"},
+    {"conversation"},
+    {"models", "sessions"},
     {"tracing"},
+    {"team"},
     {"diagrams"},
     {"steps", "errors"},
-    {"masking", "two_names"},
+    {"masking", "wording", "adk_internals", "aliases"},
 ]
 LEVEL = {part: level for level, parts in enumerate(LAYERS) for part in parts}
 MODULES = sorted(set((ROOT / "helpers").rglob("*.py")) - set(ROOT.glob("helpers/**/__init__.py")))
@@ -26,7 +29,9 @@ MODULES = sorted(set((ROOT / "helpers").rglob("*.py")) - set(ROOT.glob("helpers/
 
 def imports_of(path):
     package = ".".join(path.relative_to(ROOT).parent.parts)
-    for node in ast.walk(ast.parse(path.read_bytes())):
+    tree = ast.parse(path.read_bytes())
+    tree.body = [node for node in tree.body if not ast.unparse(node).startswith("if TYPE_CHECKING")]
+    for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
@@ -42,8 +47,22 @@ def test_imports_run_one_way():
         if name.startswith("helpers.")
     }
     upwards = {(a, b) for a, b in pairs if a != b and LEVEL[a] >= LEVEL[b]}
-    # Only when a ModelCall shows itself, and for Conversation(offline=True).
-    assert upwards == {("steps", "diagrams"), ("tracing", "models")}
+    assert upwards == {("steps", "diagrams")}  # Only when a ModelCall shows itself.
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    names = {".".join(path.relative_to(ROOT).with_suffix("").parts): path for path in MODULES}
+    graph = {}
+    for name, path in names.items():
+        used = set(imports_of(path))
+        graph[name] = (used | {each.rpartition(".")[0] for each in used}) & names.keys()
+    assert graph["helpers.conversation"]
+    TopologicalSorter(graph).prepare()
+
+
+def test_no_two_files_share_a_name():
+    stems = [path.stem.removesuffix("s") for path in MODULES]
+    assert len(set(stems)) == len(stems)
 
 
 DRAWING = [f"helpers.diagrams.{path.stem}" for path in MODULES if path.parent.name == "diagrams"]
@@ -64,6 +83,7 @@ def test_what_imports_adk(program, needs_adk):
     assert printed.split()[-1] == str(needs_adk)
 
 
+@pytest.mark.slow
 def test_mypy_knows_the_public_names_and_no_others(tmp_path):
     program = tmp_path / "program.py"
     names = ", ".join([*helpers.__all__, "Converstaion"])

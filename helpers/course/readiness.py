@@ -4,6 +4,7 @@ import asyncio
 import sys
 from collections.abc import Callable
 from importlib.metadata import requires, version
+from platform import python_version
 from subprocess import DEVNULL
 from typing import TYPE_CHECKING
 
@@ -17,13 +18,6 @@ if TYPE_CHECKING:
 
 _REINSTALL = "Run the install command again. In a clone: delete .venv, then run python run.py."
 _ONE_TURN = ["message", "model_call", "reply"]
-
-
-def _python() -> str:
-    found = ".".join(map(str, sys.version_info[:3]))
-    if sys.version_info[:2] < (3, 11):  # noqa: UP036
-        raise RuntimeError(f"Python {found} is too old.")
-    return found
 
 
 def _needs() -> "dict[str, SpecifierSet]":
@@ -59,8 +53,8 @@ def _kernel() -> str:
 def _traced(model: "BaseLlm") -> "Trace":
     from google.adk.agents import LlmAgent
 
-    from ..models.choose import quiet_known_noise
-    from ..tracing.conversation import Conversation
+    from ..adk_internals import quiet_known_noise
+    from ..conversation import Conversation
 
     quiet_known_noise()
     chat = Conversation(LlmAgent(name="desk", model=model))
@@ -98,7 +92,7 @@ def _model() -> str:
 
 
 _CHECKS: dict[str, tuple[Callable[[], str], str]] = {
-    "Python": (_python, "Install Python 3.11 or newer, then install the course with it."),
+    "Python": (python_version, _REINSTALL),
     "ADK": (_adk, _REINSTALL),
     "Kernel": (_kernel, f'Run: "{sys.executable}" -m ipykernel install --sys-prefix'),
     "Traced run": (lambda: _offline_trace().cost, _REINSTALL),

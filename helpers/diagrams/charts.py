@@ -1,15 +1,12 @@
 """Bar charts and tables, as HTML."""
 
-import html
 from collections.abc import Mapping
 from numbers import Number
 
 from ..errors import briefly
-from ..steps import ModelCall, size_text
-from .markup import View, escaped
-
-# Okabe and Ito's colours, which stay apart for colour-blind readers.
-COLOURS = ("#56b4e9", "#e69f00", "#009e73", "#cc79a7", "#0072b2", "#d55e00")
+from ..steps import ModelCall
+from ..wording import size_text
+from .markup import COLOURS, View, bar, escaped, legend
 
 
 def _cell(value: object) -> str:
@@ -38,21 +35,6 @@ def table(columns: Mapping[str, Mapping[str, object]]) -> View:
     style = "font-size:14px;margin-left:0;table-layout:auto"
     markup = f'<table style="{style}"><thead>{head}</thead><tbody>{body}</tbody></table>'
     return View(markup, "\n".join(" | ".join(row) for row in rows))
-
-
-def bar(parts: Mapping[str, float], colours: Mapping[str, str], full: float) -> str:
-    return "".join(
-        f'<div title="{html.escape(name)}" style="float:left;height:18px;'
-        f'width:{100 * size / (full or 1) * 0.999:.2f}%;background-color:{colours[name]}"></div>'
-        for name, size in parts.items()
-    )
-
-
-def legend(colours: Mapping[str, str]) -> str:
-    return " &nbsp; ".join(
-        f'<span style="color:{colour}">■</span>&nbsp;{escaped(name)}'
-        for name, colour in colours.items()
-    )
 
 
 def chart(rows: Mapping[str, ModelCall | float], unit: str = "chars") -> View:

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterable, Sequence
 
 from ..masking import masker
-from ..steps import STAND_IN, Step, counted, size_text
+from ..steps import Step
+from ..wording import counted, size_text
 from .kinds import style_of
 from .mermaid_text import fit, pixels_of
 
@@ -42,10 +43,8 @@ class Labels:
             heading = "no output"
         elif not (heading or words):
             heading = step.kind.replace("_", " ")
-        # The stand-in's account of its own limit is of use only if it is read to the end.
-        lines = 10 if step.kind == "reply" and STAND_IN in words else style.lines
         joint = " " if step.kind == "refused" and words.startswith("by ") else ": "
-        return fit(joint.join(filter(None, [heading, words])), pixels, lines, keep=heading)
+        return fit(joint.join(filter(None, [heading, words])), pixels, style.lines, keep=heading)
 
     def of_tool(self, call: Step, result: Step | None, pixels: int) -> str:
         name = f"{style_of(call).heading} {call.receiver}"

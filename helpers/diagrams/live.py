@@ -1,19 +1,13 @@
-"""A diagram that grows while the agents run, and a line that says what a cell waits for."""
+"""A diagram that grows while the agents run."""
 
 import asyncio
-import itertools
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
 from ..steps import Step
-from .markup import View, callout
-
-if TYPE_CHECKING:
-    from ipywidgets import HTML
 
 
 class Picture(Protocol):
@@ -103,57 +97,3 @@ def growing_picture(
         handle.update({}, raw=True)
         if picture := current():
             display(picture)
-
-
-class StatusLine:
-    """A line that says what a running cell, or a widget, is waiting for."""
-
-    def __init__(self, draw: Callable[[View], None], way_out: str) -> None:
-        self.way_out = way_out  # A sentence on how to stop waiting.
-        self.numbers = itertools.count(1)  # For the things that it waits for.
-        self.is_over = False
-        self._draw, self._text = draw, ""
-
-    def show(self, text: str) -> None:
-        if text != self._text and not self.is_over:
-            self._text = text
-            self._draw(callout(text))
-
-
-_cell_lines: dict[str, StatusLine] = {}
-_widget_line: ContextVar[StatusLine | None] = ContextVar("widget_line", default=None)
-
-
-@contextmanager
-def status_in(widget: "HTML", way_out: str) -> Iterator[None]:
-    """Gives the status line a place during a widget's callback, which has no cell to write to."""
-    line = StatusLine(lambda view: setattr(widget, "value", view.html), way_out)
-    token = _widget_line.set(line)
-    try:
-        yield
-    finally:
-        _widget_line.reset(token)
-        widget.value = ""
-
-
-def status_line() -> StatusLine | None:
-    """The line of the running widget or cell. It vanishes when that ends."""
-    if (line := _widget_line.get()) or not in_notebook():
-        return line
-    from IPython.display import display
-
-    shell = sys.modules["IPython"].get_ipython()
-    request = shell.get_parent().get("header", {})
-    if request.get("msg_type") != "execute_request":
-        return None
-    if (cell := request["msg_id"]) not in _cell_lines:
-        handle = display({}, raw=True, display_id=True)
-
-        def vanish(_result: object) -> None:
-            _cell_lines.pop(cell).is_over = True
-            shell.events.unregister("post_run_cell", vanish)
-            handle.update({}, raw=True)
-
-        _cell_lines[cell] = StatusLine(handle.update, "Stop (■) interrupts.")
-        shell.events.register("post_run_cell", vanish)
-    return _cell_lines[cell]

@@ -1,11 +1,14 @@
 """Pieces of HTML. Inline styles only, so that they survive in a saved notebook."""
 
 import html
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from .mermaid_text import printable
 
 GOOD, BAD, NEUTRAL = "#009e73", "#d55e00", "#56b4e9"
+# Okabe and Ito's colours, which stay apart for colour-blind readers.
+COLOURS = ("#56b4e9", "#e69f00", "#009e73", "#cc79a7", "#0072b2", "#d55e00")
 CODE_STYLE = "white-space:pre-wrap;word-break:break-word;font-family:monospace;font-size:12px"
 
 
@@ -39,6 +42,21 @@ def details(summary: str, body: str, is_open: bool = False) -> str:
 
 def code(text: str) -> str:
     return f'<div style="{CODE_STYLE};padding:2px 0">{escaped(text)}</div>'
+
+
+def bar(parts: Mapping[str, float], colours: Mapping[str, str], full: float) -> str:
+    return "".join(
+        f'<div title="{html.escape(name)}" style="float:left;height:18px;'
+        f'width:{100 * size / (full or 1) * 0.999:.2f}%;background-color:{colours[name]}"></div>'
+        for name, size in parts.items()
+    )
+
+
+def legend(colours: Mapping[str, str]) -> str:
+    return " &nbsp; ".join(
+        f'<span style="color:{colour}">■</span>&nbsp;{escaped(name)}'
+        for name, colour in colours.items()
+    )
 
 
 def end_pinned(markup: str, height: int) -> str:

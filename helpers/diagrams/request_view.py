@@ -1,14 +1,29 @@
 """One model request as HTML: all that an agent was sent."""
 
-import re
-from collections.abc import Collection
-from typing import NamedTuple
+from __future__ import annotations
 
+from collections.abc import Collection
+from typing import TYPE_CHECKING, NamedTuple
+
+from ..adk_internals import QUOTE_MARK, QUOTE_PREAMBLE
 from ..masking import masker
-from ..steps import QUOTE_PREAMBLE, Entry, ModelCall, counted, size_text
-from .charts import COLOURS, bar, legend
-from .markup import CODE_STYLE, GOOD, callout, code, details, end_pinned, escaped
-from .mermaid_text import shorten
+from ..wording import counted, size_text
+from .markup import (
+    CODE_STYLE,
+    COLOURS,
+    GOOD,
+    bar,
+    callout,
+    code,
+    details,
+    end_pinned,
+    escaped,
+    legend,
+)
+from .mermaid_text import fit
+
+if TYPE_CHECKING:  # A ModelCall shows itself through this module.
+    from ..steps import Entry, ModelCall
 
 _ROLES = {
     "user": "user role",
@@ -18,7 +33,6 @@ _ROLES = {
     "result": "result",
 }
 _LONG_ENTRY = 300
-_QUOTE_MARK = re.compile(r"<<<\w+>>>")
 _PART_COLOURS = dict(zip(("instruction", "tools", "history"), COLOURS, strict=False))
 
 
@@ -31,7 +45,7 @@ class Section(NamedTuple):
 def _entry_html(entry: Entry, text: str, is_new: bool) -> str:
     body = code(text)
     if entry.role == "quoted" or len(entry.text) > _LONG_ENTRY:
-        start = escaped(shorten(_QUOTE_MARK.sub("", text), 70, 1))
+        start = escaped(fit(QUOTE_MARK.sub("", text), 620, 1))
         if entry.text.startswith(QUOTE_PREAMBLE):
             start = "<i>ADK's preamble</i>"
         body = details(

@@ -9,7 +9,7 @@ from mermaid.sequence import Link, Note, Parallel, Participant, SequenceDiagram
 from ..steps import USER, Step
 from .kinds import GREEN, style_of
 from .labels import Labels
-from .mermaid_text import escape, fit, pixels_of, shorten
+from .mermaid_text import escape, fit, pixels_of
 
 Fork = dict[str, list[Step]]  # The steps of each side.
 ROOM = 900  # Pixels of width in a notebook on a laptop.
@@ -59,7 +59,7 @@ class _Drawing:
         self, lanes: Sequence[str], labels: Labels, current: Step | None, room: int
     ) -> None:
         self.labels, self.current = labels, current
-        names = {name: shorten(name, 28, 4) for name in lanes}
+        names = {name: fit(name, _WIDEST_GAP - 20, 4) for name in lanes}
         longest = max(pixels_of(line) for name in names.values() for line in name.split("\n"))
         # Mermaid spaces the lifelines by the width of the names' boxes.
         self.gap = max(_NARROWEST_GAP, longest + 20, min(_WIDEST_GAP, room // len(lanes)))

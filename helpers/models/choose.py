@@ -2,36 +2,22 @@
 
 import io
 import json
-import logging
 import os
-import warnings
 from pathlib import Path
 
 from dotenv import dotenv_values, find_dotenv
 from google.adk.agents import LlmAgent
 from google.adk.models import BaseLlm
 
+from ..adk_internals import quiet_known_noise
 from ..errors import ModelError, briefly
-from ..tracing.conversation import MAX_MODEL_CALLS
+from .hosted import HostedModel, hosted_model
 from .offline.model import OfflineModel
 
+MAX_MODEL_CALLS = 25  # In one turn.
 _SETTINGS = ("ADK_LESSONS_", "GOOGLE_", "GEMINI_", "OPENAI_")
 # Variables to take back before the settings are read again, and where each came from.
 _set_here: dict[str, str] = {}
-# By logger. The failures among these are also raised or drawn, so nothing is lost.
-_NOISE = {
-    "google_adk.google.adk.runners": ("context_cache_config", "Root node "),
-    "google_adk.google.adk.workflow._node_runner": ("Node execution failed",),
-    "google_adk.google.adk.plugins.plugin_manager": ("Error in plugin",),
-    "google_adk.google.adk.telemetry._metrics": ("Skipping missing token usage",),
-    "google_adk.google.adk.tools.agent_tool": ("which AgentTool cannot resume",),
-    "google_adk.google.adk.flows.llm_flows.tools._rearranger": ("Dropping function calls",),
-    "google_adk.google.adk.flows.llm_flows.tools._caller": ("Available tools:",),
-}
-
-
-def _is_audible(record: logging.LogRecord) -> bool:
-    return not any(known in record.getMessage() for known in _NOISE[record.name])
 
 
 def _load_env_file() -> None:
@@ -57,15 +43,11 @@ def chosen_model() -> BaseLlm:
     name = os.environ.get("ADK_LESSONS_MODEL", "").strip()
     if name.lower() in ("", "offline"):
         return OfflineModel()
-    from .hosted import hosted_model
-
     return hosted_model(name)
 
 
 def service_of(model: BaseLlm) -> str:
     """Where a real model's requests and key go, and which settings send them there."""
-    from .hosted import HostedModel
-
     assert isinstance(model, HostedModel)
     service = model.service
     sources: dict[str, list[str]] = {}
@@ -74,12 +56,6 @@ def service_of(model: BaseLlm) -> str:
             sources.setdefault(_set_here.get(name, "the environment"), []).append(name)
     origins = (f"From {source}: {', '.join(names)}." for source, names in sources.items())
     return " ".join([f"Service: {service}.", *origins])
-
-
-def quiet_known_noise() -> None:
-    for name in _NOISE:
-        logging.getLogger(name).addFilter(_is_audible)
-    warnings.filterwarnings("ignore", r"\[EXPERIMENTAL\]", UserWarning)
 
 
 def use_chosen_model() -> None:

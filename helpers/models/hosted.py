@@ -4,109 +4,93 @@ import asyncio
 import math
 import os
 import re
-from collections.abc import AsyncGenerator
-from contextlib import aclosing, suppress
-from time import monotonic
+import sys
+from asyncio import sleep
+from collections.abc import AsyncGenerator, Callable
+from contextlib import suppress
+from contextvars import ContextVar
+from typing import Any
 
+import tenacity
 from google.adk.models import BaseLlm, Gemini, LlmRequest, LlmResponse
 from google.genai import types
 
-from ..errors import ModelError
 from .failures import Failure
-from .progress import Progress
 from .service import Service, gemini_service, openai_service, problem
 
 TIMEOUT_SECONDS = 180
 MOST_TRIES = 10
+# Where a wait is announced. A widget sets it, since it has no cell to print to.
+announcer: ContextVar[Callable[[str], None]] = ContextVar("announcer")
 
 
-def _has_content(response: LlmResponse) -> bool:
-    parts = (response.content and response.content.parts) or []
-    said = (part for part in parts if not part.thought)
-    return any(part.function_call or part.inline_data or (part.text or "").strip() for part in said)
+def _failure(tries: tenacity.RetryCallState) -> Failure:
+    return Failure(tries.outcome.exception() if tries.outcome else None)
 
 
-def _next_wait(failures: list[Failure]) -> float | None:
-    """Seconds until the next try, or None to give up."""
-    last = failures[-1]
-    if not last.may_pass or len(failures) >= MOST_TRIES:
-        return None
-    if last.told_wait is not None:
-        return last.told_wait + 1  # Gemini rounds its wait down.
-    alike = sum(each.status == last.status and each.told_wait is None for each in failures)
+def _next_wait(tries: tenacity.RetryCallState) -> float:
+    told = _failure(tries).told_wait
+    return 2.0**tries.attempt_number if told is None else told + 1  # Gemini rounds its wait down.
+
+
+def _may_pass(tries: tenacity.RetryCallState) -> bool:
+    failure = _failure(tries)
     # Five waits add up to just over a minute, the span of most quotas.
-    return 2.0**alike if alike <= (5 if last.status == 429 else 3) else None
+    most = MOST_TRIES if failure.told_wait is not None else 6 if failure.status == 429 else 4
+    return failure.may_pass and tries.attempt_number < most
+
+
+def _announce(tries: tenacity.RetryCallState) -> None:
+    say = announcer.get(lambda line: print(line, file=sys.stderr))
+    say(f"{_failure(tries).summary} Trying again in {tries.upcoming_sleep:.0f} s.")
+
+
+async def _unmask_an_error(response: Any) -> None:
+    """Some gateways send an error under the status 200, which the clients take for no reply."""
+    if response.status_code == 200 and "json" in response.headers.get("content-type", ""):
+        await response.aread()
+        with suppress(ValueError, AttributeError):
+            if error := response.json().get("error"):
+                status = re.search(r"\b[45]\d\d\b", str(error.get("code")))
+                response.status_code = int(status[0]) if status else 400
+
+
+_HTTP_OPTIONS: dict[str, Any] = {"event_hooks": {"response": [_unmask_an_error]}}
 
 
 class HostedModel(BaseLlm):
-    """Goes in front of a real client class, whose own retries and timeouts are off."""
+    """Goes in front of a real client class, whose own retries ignore the wait that Gemini names."""
 
     service: Service
-    timeout: float
+    timeout: float  # For all of a call's tries and waits.
 
     async def generate_content_async(
         self, llm_request: LlmRequest, stream: bool = False
     ) -> AsyncGenerator[LlmResponse, None]:
-        has_content, reason = False, None
-        async with aclosing(self._responses(llm_request, stream)) as responses:
-            async for response in responses:
-                has_content |= _has_content(response)
-                reason = response.error_code or reason
-                if has_content or response.partial:
-                    yield response
-        if not has_content:
-            why = f"was blocked or cut short ({getattr(reason, 'value', reason)})"
-            cause = f"The reply from {self.model} {why if reason else 'was empty'}."
-            raise problem(cause, "Run the cell again, or reword the message.")
+        ask = super().generate_content_async
 
-    async def _responses(
-        self, request: LlmRequest, stream: bool
-    ) -> AsyncGenerator[LlmResponse, None]:
-        progress = Progress((request.config.labels or {}).get("adk_agent_name", self.model))
-        deadline, has_begun = _Deadline(self), False
-        failures: list[Failure] = []
-        while True:
-            try:
-                async with aclosing(super().generate_content_async(request, stream)) as responses:
-                    while response := await deadline.next_of(responses, progress):
-                        has_begun = True
-                        yield response
-                return
-            except ModelError:
-                raise
-            except Exception as error:
-                failures.append(failure := Failure(error, self.model, self.service))
-            # A second try would repeat what has already been passed on.
-            if has_begun or (seconds := _next_wait(failures)) is None:
-                raise failure.explained()
-            if seconds >= deadline.left:
-                raise failure.explained(is_out_of_time=True)
-            deadline.left -= seconds
-            await progress.wait(seconds, failure.summary)
+        @tenacity.retry(
+            retry=_may_pass,
+            wait=_next_wait,
+            stop=tenacity.stop_before_delay(self.timeout),
+            before_sleep=_announce,
+            sleep=sleep,
+            reraise=True,
+        )
+        async def whole_answer() -> list[LlmResponse]:
+            return [response async for response in ask(llm_request, stream)]
 
-
-class _Deadline:
-    """For all of a call's tries and waits. It pauses at a response, while ADK runs the tools."""
-
-    def __init__(self, model: HostedModel) -> None:
-        self.model, self.left = model, model.timeout
-
-    async def next_of(
-        self, responses: AsyncGenerator[LlmResponse, None], progress: Progress
-    ) -> LlmResponse | None:
-        started = monotonic()
         try:
-            with progress.shown():
-                async with asyncio.timeout(self.left):
-                    return await anext(responses, None)
+            responses = await asyncio.wait_for(whole_answer(), self.timeout)
         except TimeoutError:
-            name, service, seconds = self.model.model, self.model.service, self.model.timeout
             raise problem(
-                f"No complete answer for {name} came from {service} within {seconds:g} seconds.",
+                f"No answer for {self.model} came from {self.service} in {self.timeout:g} seconds.",
                 "For a slow model, raise ADK_LESSONS_TIMEOUT (in seconds) and run setup() again.",
             ) from None
-        finally:
-            self.left -= monotonic() - started
+        except Exception as error:
+            raise Failure(error).explained(self.model, self.service) from None
+        for response in responses:
+            yield response
 
 
 class _Gemini(HostedModel, Gemini):
@@ -136,6 +120,7 @@ def _gemini(name: str) -> BaseLlm:
     options = types.HttpOptions(
         base_url=str(service.url) if service.url else None,
         retry_options=types.HttpRetryOptions(attempts=1),
+        async_client_args=dict(_HTTP_OPTIONS),
     )
     client = {"api_key": key, "enterprise": bool(service.vertex_name), "http_options": options}
     return _Gemini(model=name, service=service, timeout=_timeout(), client_kwargs=client)
@@ -144,17 +129,20 @@ def _gemini(name: str) -> BaseLlm:
 def _openai_compatible(name: str) -> BaseLlm:
     try:
         from google.adk.integrations.openai import OpenAILlm
-        from openai import AsyncOpenAI
+        from openai import AsyncOpenAI, DefaultAsyncHttpxClient, omit
     except ImportError:
         fix = 'Install it where the lessons run: python -m pip install "google-adk[openai]"'
         raise problem(f"openai/{name} needs the optional openai extra.", fix) from None
 
     class OpenAICompatible(HostedModel, OpenAILlm):
-        pass
+        max_tokens: Any = omit  # ADK's own 4,096 can run out while a model is still thinking.
 
     service = openai_service()
     key = _key(service.key_name) or "none"  # Local servers need none, but the client needs one.
-    client = AsyncOpenAI(base_url=str(service.url), api_key=key, max_retries=0, timeout=None)
+    http = DefaultAsyncHttpxClient(**_HTTP_OPTIONS)
+    client = AsyncOpenAI(
+        base_url=str(service.url), api_key=key, max_retries=0, timeout=None, http_client=http
+    )
     return OpenAICompatible(model=name, service=service, timeout=_timeout(), client=client)
 
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from pydantic import HttpUrl
@@ -38,15 +39,13 @@ def _first_set(*names: str) -> str:
 
 def _url(name: str, example: str) -> HttpUrl:
     value = os.environ.get(name, "").strip()
-    try:
-        # An @ after the host is the end of a password, whose start would be taken for the host.
-        if re.fullmatch(r"(?i)https?://[^\s/\\?#]+([/?#][^\s@]*)?", value):
+    # An @ after the host is the end of a password, whose start would be taken for the host.
+    if re.fullmatch(r"(?i)https?://[^\s/\\?#]+([/?#][^\s@]*)?", value):
+        with suppress(ValueError):
             return HttpUrl(value)
-        fault = "It must be one http(s) address."
-    except ValueError as error:
-        fault = "Its port must be a number up to 65535." if "port number" in str(error) else ""
-    cause = f"{name} is not a valid address. {fault}" if value else f"{name} is not set."
-    raise problem(cause.strip(), f"Put it in .env, as in {name}={example}")
+    fault = "is not a valid address: it must be one http(s) address, and its port must be a number"
+    cause = f"{name} {fault if value else 'is not set'}."
+    raise problem(cause, f"Put it in .env, as in {name}={example}")
 
 
 def gemini_service() -> Service:

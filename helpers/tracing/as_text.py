@@ -6,9 +6,10 @@ from typing import Any
 
 from google.genai import types
 from pydantic import BaseModel
+from pydantic_core import PydanticSerializationError, to_json
 
+from ..adk_internals import QUOTE_PREAMBLE
 from ..masking import HIDDEN
-from ..steps import QUOTE_PREAMBLE
 from .credentials import is_credential
 
 
@@ -28,6 +29,14 @@ def as_json(value: object) -> str:
         return _encode(value)
     except (TypeError, ValueError):  # Keys that are not text, or a value that contains itself.
         return repr(value)
+
+
+def sent_json(value: object) -> str:
+    """The compact JSON that a request holds."""
+    try:
+        return to_json(value, exclude_none=True, bytes_mode="base64", fallback=str).decode()
+    except PydanticSerializationError:
+        return as_json(value)
 
 
 def unwrapped(value: Any) -> Any:

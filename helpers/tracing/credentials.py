@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel
 
+from ..adk_internals import CREDENTIAL_REQUEST, CREDENTIAL_STATE
 from ..masking import is_secret_name
 
 if TYPE_CHECKING:
     from google.adk.events import Event
     from google.genai.types import FunctionCall, FunctionResponse
 
-CREDENTIAL_REQUEST = "adk_request_credential"
 # Parts of an ADK credential that are secret without a name that says so.
 _ALSO_SECRET = {"authcode", "authresponseuri", "codeverifier", "privatekeyid", "additionalheaders"}
 
@@ -32,7 +32,7 @@ def is_credential(value: object) -> bool:
 
 def holds_a_credential(key: str, value: object) -> bool:
     """Whether an entry of the state does. ADK's own keys may hold a bare token."""
-    return is_credential(value) or key.removeprefix("temp:").startswith("adk_")
+    return is_credential(value) or key.removeprefix("temp:").startswith(CREDENTIAL_STATE)
 
 
 def secrets_in(value: object, is_inside: bool = False, is_secret: bool = False) -> Iterator[str]:

@@ -6,30 +6,27 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from ..steps import USER
+from .. import adk_internals as adk
+from ..adk_internals import CONFIRMATION, CREDENTIAL_REQUEST, TRANSFER_TOOL, Origin
+from ..steps import AGENT_TOOL, USER
 from .as_text import as_json, pairs_text, response_text, unwrapped, value_text
-from .calls import AGENT_TOOL, Call, Delegation, Origin, Place
-from .credentials import CREDENTIAL_REQUEST
-from .node_runs import NodeRuns
 from .recorder import Recorder
+from .scopes import Call, Delegation, Place
+from .workflows import NodeRuns
 
 if TYPE_CHECKING:
     from google.adk.events import Event
     from google.genai.types import FunctionCall, FunctionResponse
 
-CONFIRMATION = "adk_request_confirmation"
-_PAUSES = {CONFIRMATION, CREDENTIAL_REQUEST, "adk_request_input"}
-_TRANSFER = "transfer_to_agent"
-_PLUMBING = {_TRANSFER, "set_model_response", *_PAUSES}
-_ADK_REFUSES, _REJECTED = "Invoking `", "This tool call is rejected."
-_NEEDS_CONFIRMING = "This tool call requires confirmation"  # All that a remote agent sends.
+_PAUSES = {CONFIRMATION, CREDENTIAL_REQUEST, adk.INPUT_REQUEST}
+_PLUMBING = {TRANSFER_TOOL, adk.SET_RESPONSE, *_PAUSES}
 _UNNAMED = "(unnamed)"
 
 AgentTools = Mapping[str, Delegation]  # The tools that are known to be agents, by name.
 
 
 def is_from_remote(event: Event) -> bool:
-    return any(key.startswith("a2a:") for key in event.custom_metadata or ())
+    return any(key.startswith(adk.REMOTE_METADATA) for key in event.custom_metadata or ())
 
 
 class FunctionCalls:
@@ -76,7 +73,7 @@ class FunctionCalls:
         for call in calls:
             if call.name in _PAUSES:
                 self._pause(place, origin, call)
-            elif call.name == _TRANSFER:
+            elif call.name == TRANSFER_TOOL:
                 self._attempts[call.id] = (call.args or {}).get("agent_name")
             elif call.id in (event.long_running_tool_ids or ()):
                 self._long_running(place, call)
@@ -121,7 +118,7 @@ class FunctionCalls:
             record.claim(place.agent)
             record.add(place._replace(agent=response.name or _UNNAMED), kind, text, place.agent)
         elif any(response.id in requests for requests in asked) or (
-            not call.via and _NEEDS_CONFIRMING in text[:99]
+            not call.via and adk.NEEDS_CONFIRMING in text[:99]
         ):
             call.waiting = True  # This response only holds the place of the real one.
         else:
@@ -132,9 +129,9 @@ class FunctionCalls:
         """Draws the calls to ADK's own tools that came to nothing. The others need no step."""
         answer, made = response.response or {}, event.actions.transfer_to_agent
         said = "" if unwrapped(answer) is None else value_text(answer.get("error", answer))
-        if response.name == _TRANSFER and response.id in self._attempts:
+        if response.name == TRANSFER_TOOL and response.id in self._attempts:
             if (target := self._attempts.pop(response.id)) != made or made is None:
-                why = "by ADK" if said.startswith(_ADK_REFUSES) else "by a callback"
+                why = "by ADK" if said.startswith(adk.CANNOT_CALL) else "by a callback"
                 why = "ADK makes only one transfer" if made and not said else why
                 self.refuse_transfer(place, target, why, said)
         elif "error" in answer and response.name not in _PAUSES:
@@ -146,15 +143,15 @@ def _refusal(response: FunctionResponse, call: Call) -> str:
     error = (response.response or {}).get("error")
     if call.via or not error:
         return ""
-    if str(error).startswith(_ADK_REFUSES):
+    if str(error).startswith(adk.CANNOT_CALL):
         return "by ADK"
-    if error == _REJECTED:
+    if error == adk.REJECTED:
         return "by the user"
     return "by a callback, or by the tool" if call.is_guarded else ""
 
 
 def _is_plumbing(name: str | None, event: Event) -> bool:
-    return name in _PLUMBING or (name == "finish_task" and bool(event.isolation_scope))
+    return name in _PLUMBING or (name == adk.FINISH_TASK and bool(adk.origin_of(event).task))
 
 
 def answer_text(response: FunctionResponse) -> str:

@@ -16,36 +16,33 @@ from google.adk.sessions import Session
 from google.adk.tools import BaseTool
 from google.adk.workflow import BaseNode
 
+from ..adk_internals import ABORTED, WATCHING_PLUGINS, is_a, origin_in
 from ..diagrams.live import growing_picture
 from ..errors import briefly
 from ..masking import Secrets
-from . import team
+from ..team import links as team
+from ..team.graph import Graph, graphs_of
 from .as_text import part_text
-from .calls import Call
-from .live_translator import LiveTranslator
-from .model_requests import RequestStore, Shared
-from .node_runs import Graph
-from .runs import Run, origin_in
+from .callbacks import LiveTranslator
+from .model_requests import RequestStore
+from .pairing import Run
+from .scopes import Call
 from .trace import Trace
-from .translator import ABORTED
 
 logger = logging.getLogger(__name__)
 P = ParamSpec("P")
 Hook = Callable[Concatenate["TracePlugin", P], Coroutine[Any, Any, None]]
-# These can answer or edit, and ADK does not say when they have.
-_GUARDS = ("before_tool_callback", "before_model_callback", "after_model_callback")
-_OBSERVERS = ("LoggingPlugin", "DebugLoggingPlugin", "_Budget", "OfflinePlugin")
 
 
 def key_of(session: Session) -> tuple[str, str, str]:
     return session.app_name, session.user_id, session.id
 
 
-def _has(plugin: BasePlugin, hook: str) -> bool:
-    """Whether a plugin has this callback, and is not known only to watch."""
-    function = getattr(getattr(plugin, hook), "__func__", None)
-    is_observer = isinstance(plugin, TracePlugin) or type(plugin).__name__ in _OBSERVERS
-    return function is not getattr(BasePlugin, hook) and not is_observer
+def _may_answer_for_tools(plugin: BasePlugin) -> bool:
+    """Whether a plugin has that callback, and is not known only to watch."""
+    function = getattr(plugin.before_tool_callback, "__func__", None)
+    is_observer = is_a(plugin, (*WATCHING_PLUGINS, "TracePlugin", "OfflinePlugin"))
+    return function is not BasePlugin.before_tool_callback and not is_observer
 
 
 def _watching(hook: Hook[P]) -> Hook[P]:
@@ -78,7 +75,7 @@ class TracePlugin(BasePlugin):
         self.watchers: list[Callable[[], None]] = []
         self._runs: dict[tuple[str, str, str], Run] = {}
         self._secrets = Secrets()
-        self._shared = Shared(self._secrets)
+        self._repeated: dict[object, object] = {}
         # Each tool call has its own asyncio task, so this tells parallel AgentTools apart.
         self._call: ContextVar[tuple[Run, Call] | None] = ContextVar("call", default=None)
         self._root_name = ""
@@ -86,9 +83,6 @@ class TracePlugin(BasePlugin):
         self._namesakes: set[str] = set()
         self._names: frozenset[str] | None = None  # Of the team, once it has been read.
         self._identities: dict[str, object] = {}
-        self._guarded: dict[str, set[str]] = {}  # The agents that have each kind of callback.
-        self._plugins: list[BasePlugin] = []
-        self._plugin_hooks: set[str] = set()
 
     @property
     def trace(self) -> Trace:
@@ -106,7 +100,7 @@ class TracePlugin(BasePlugin):
         members = team.members(root)
         self._names = frozenset(member.name for member in members)
         self._root_name = root.name
-        self._graphs.update(team.graphs_of(members))
+        self._graphs.update(graphs_of(members))
         self._namesakes |= team.namesakes([m for m in members if isinstance(m, BaseAgent)])
 
     @contextmanager
@@ -156,9 +150,6 @@ class TracePlugin(BasePlugin):
         if not isinstance(plugins[0], TracePlugin):
             first = plugins[0].name
             self.trace.note(f"The plugin {first} runs before the tracer and may hide steps.")
-        if plugins != self._plugins:
-            self._plugins = list(plugins)
-            self._plugin_hooks = {hook for hook in _GUARDS if any(_has(p, hook) for p in plugins)}
 
     @_watching
     async def on_event_callback(
@@ -189,7 +180,6 @@ class TracePlugin(BasePlugin):
         if not (run := self._runs.get(key_of(callback_context.session))):
             return
         run.agent_started(agent, callback_context)
-        self._guarded[agent.name] = {hook for hook in _GUARDS if getattr(agent, hook, None)}
         # ADK copies an agent to run it, so one is told from its namesake by what it is.
         identity = agent.parent_agent and agent.parent_agent.name, agent.description
         is_another = self._identities.setdefault(agent.name, identity) != identity
@@ -213,8 +203,6 @@ class TracePlugin(BasePlugin):
         self, *, callback_context: Context, llm_request: LlmRequest
     ) -> None:
         if run := self._runs.get(key_of(callback_context.session)):
-            if self._is_guarded(callback_context, "before_model_callback"):
-                run.store.expect_edits()
             run.model_asked(callback_context, llm_request)
 
     @_watching
@@ -222,15 +210,14 @@ class TracePlugin(BasePlugin):
         self, *, callback_context: Context, llm_response: LlmResponse
     ) -> None:
         if run := self._runs.get(key_of(callback_context.session)):
-            is_guarded = self._is_guarded(callback_context, "after_model_callback")
-            run.model_answered(callback_context, llm_response, is_guarded)
+            run.model_answered(callback_context, llm_response)
 
     @_watching
     async def on_model_error_callback(
         self, *, callback_context: Context, llm_request: LlmRequest, error: Exception
     ) -> None:
         if run := self._runs.get(key_of(callback_context.session)):
-            run.model_answered(callback_context, None, True)
+            run.model_answered(callback_context, None)
             run.translator.model_failed(origin_in(callback_context), error)
 
     @_watching
@@ -239,7 +226,9 @@ class TracePlugin(BasePlugin):
     ) -> None:
         call, origin = None, origin_in(tool_context)
         if run := self._runs.get(key_of(tool_context.session)):
-            is_guarded = self._is_guarded(tool_context, "before_tool_callback")
+            context = tool_context.get_invocation_context()
+            is_guarded = bool(getattr(context.agent, "before_tool_callback", None))
+            is_guarded |= any(map(_may_answer_for_tools, context.plugin_manager.plugins))
             call_id = tool_context.function_call_id
             call = run.translator.tool_started(origin, tool.name, call_id, is_guarded)
         self._call.set((run, call) if run and call else None)
@@ -252,13 +241,9 @@ class TracePlugin(BasePlugin):
             call_id = tool_context.function_call_id
             run.translator.tool_failed(origin_in(tool_context), tool.name, call_id, error)
 
-    def _is_guarded(self, context: Context, hook: str) -> bool:
-        return hook in self._plugin_hooks or hook in self._guarded.get(context.agent_name, ())
-
     def _start_afresh(self) -> None:
         """The next session shares nothing with earlier ones, so that they can be let go."""
-        self.trace, self.traces, self._secrets = Trace(), {}, Secrets()
-        self._shared = Shared(self._secrets)
+        self.trace, self.traces, self._secrets, self._repeated = Trace(), {}, Secrets(), {}
 
     def _new_session(self, session: Session) -> Run:
         trace = Trace() if self.traces else self.trace
@@ -271,7 +256,8 @@ class TracePlugin(BasePlugin):
         if any(event.author != "user" for event in session.events):
             trace.note("The session's earlier turns were not recorded.")
         translator = LiveTranslator.writing_to(trace, self._secrets, self._graphs)
-        return Run(translator, RequestStore(self._shared), trace, name=self._root_name)
+        store = RequestStore(self._secrets, self._repeated)
+        return Run(translator, store, trace, name=self._root_name)
 
     def _nested_run(self, context: InvocationContext) -> Run | None:
         if not (current := self._call.get()):
@@ -280,7 +266,7 @@ class TracePlugin(BasePlugin):
         parts = (context.user_content and context.user_content.parts) or []
         agent, request = context.agent.name if context.agent else "", "".join(map(part_text, parts))
         inner = outer.translator.run_started_inside(call, agent, request)
-        return Run(inner, RequestStore(outer.store.shared)) if inner else None
+        return Run(inner, RequestStore(self._secrets, self._repeated)) if inner else None
 
     def _finish(self, run: Run, session: Session) -> None:
         run.end(session)

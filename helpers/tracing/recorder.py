@@ -4,14 +4,14 @@ from dataclasses import replace
 from itertools import count
 from typing import Any
 
+from ..adk_internals import CHILD_FAILED, Origin
 from ..diagrams.kinds import KINDS
 from ..masking import Secrets
-from ..steps import USER, Step, are_parallel
+from ..steps import NODE, SINGLE_TURN, TASK, USER, Step, are_parallel
 from .as_text import value_text
-from .calls import NODE, SINGLE_TURN, TASK, Call, Delegation, Origin, Place, Scope
+from .scopes import Call, Delegation, Place, Scope
 from .trace import Trace
 
-_SWALLOWED = "Error running sub-agent"
 _IGNORED = "ADK did not carry it out"
 
 
@@ -34,9 +34,9 @@ class Recorder:
 
     def locate(self, scope: Scope, origin: Origin) -> Place:
         """Follows an origin's branch from `scope` down into the open call that it names."""
-        agent, branch = origin.agent, origin.branch or ""
+        agent, branch = origin.agent, origin.branch
         while scope.calls:
-            call, branch = scope.call_around(agent, branch, origin.path)
+            call, branch = scope.call_around(origin, branch)
             if call is None:
                 break
             self.enter(call, _way_in(call, origin))
@@ -227,7 +227,7 @@ class Recorder:
         self.amend(announced[1], kind="refused", text=why, gist=why, via="transfer")
 
     def _remark_on_inside(self, place: Place, delegation: Delegation, result: str | None) -> None:
-        is_swallowed = delegation.via == SINGLE_TURN and (result or "").startswith(_SWALLOWED)
+        is_swallowed = delegation.via == SINGLE_TURN and (result or "").startswith(CHILD_FAILED)
         if not delegation.visible or (delegation.may_run_unseen and not delegation.entered):
             self.remark(place, "not_recorded", "inside not recorded")
         elif is_swallowed and not place.scope.errors:
@@ -260,9 +260,9 @@ class Recorder:
 
 def _way_in(call: Call, origin: Origin) -> str:
     """The mechanism of a call, told from an event inside it."""
-    if origin.isolation and origin.isolation == call.id:
+    if origin.task and origin.task == call.id:
         return TASK
-    return NODE if f"/{call.name}@{call.id}" in origin.path else SINGLE_TURN
+    return NODE if origin.is_in_call(call.name, call.id) else SINGLE_TURN
 
 
 def _same_words(one: str, other: str) -> bool:

@@ -14,7 +14,8 @@ from ..diagrams.kinds import KINDS
 from ..diagrams.labels import Labels
 from ..diagrams.render import Diagram
 from ..errors import briefly, nearest
-from ..steps import USER, ModelCall, Step, counted, size_text
+from ..steps import USER, ModelCall, Step
+from ..wording import counted, size_text
 from .costs import Cost, Costs, cost_of, total
 
 MERMAID_LIMIT = 50_000  # Characters. Mermaid's default settings refuse a longer text.
@@ -60,6 +61,11 @@ class Trace:
             return f"model calls: {known}not recorded"
         tokens = total(call.tokens for call in calls)
         return f"{counted(len(calls), 'model call')}, {size_text(chars, tokens)}"
+
+    @property
+    def gave_up(self) -> bool:
+        """Whether the offline model could not decide at some call. Such a run proves nothing."""
+        return any(call.gave_up for call in self.model_calls)
 
     @property
     def last_turn(self) -> int:

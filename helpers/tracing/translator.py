@@ -2,34 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Self
 
+from ..adk_internals import ABORTED, OWN_STATE, Origin, origin_of
 from ..masking import HIDDEN, Secrets
-from ..steps import USER
+from ..steps import SINGLE_TURN, TASK, USER
+from ..team.graph import Graph
 from .as_text import pairs_text, part_text, response_text, value_text
-from .calls import SINGLE_TURN, TASK, Call, Origin, Place, Scope
 from .credentials import holds_a_credential, secrets_in_event
 from .function_calls import AgentTools, FunctionCalls, answer_text, is_from_remote
-from .node_runs import Graph, NodeRuns
 from .recorder import Recorder
+from .scopes import Call, Place, Scope
 from .trace import Trace
+from .workflows import NodeRuns
 
 if TYPE_CHECKING:
     from google.adk.events import Event
     from google.genai.types import FunctionResponse, Part
 
 CANCELLED = "Cancelled before it finished."
-ABORTED = "INVOCATION_ABORTED"
 _WHOLE = (None, "STOP", "FINISH_REASON_UNSPECIFIED")
-
-
-def origin_of(event: Event) -> Origin:
-    origin = Origin(event.author, event.branch, event.isolation_scope, event.node_info.path)
-    if not origin.path or event.author == origin.node:
-        return origin
-    # ADK signs a function node's events as its workflow, and a task's result as the user.
-    return origin._replace(agent=origin.node) if event.author in (USER, *origin.nodes) else origin
 
 
 class Translator:
@@ -57,14 +50,7 @@ class Translator:
         """Says which names in paths are agents, and so not workflows."""
         self._nodes.agents.update(names)
 
-    def event(
-        self,
-        event: Event,
-        agent_tools: AgentTools,
-        from_model: bool = False,
-        ready_text: Callable[[FunctionResponse], str | None] = lambda _: None,
-    ) -> None:
-        """Translates one event. `ready_text` may have a result's text, to save making it twice."""
+    def event(self, event: Event, agent_tools: AgentTools, from_model: bool = False) -> None:
         if event.partial:
             return
         record, actions = self._recorder, event.actions
@@ -85,8 +71,7 @@ class Translator:
 
         closed = []
         for response in responses:
-            text = ready_text(response) or response_text(response)
-            if call := self._calls.answered(event, place, response, text):
+            if call := self._calls.answered(event, place, response, response_text(response)):
                 closed.append(call)
         if actions.state_delta:
             self._state(place, actions.state_delta, closed)
@@ -225,8 +210,8 @@ class Translator:
         if not is_the_output and event.output is not None:
             text = value_text(self._nodes.in_order(event.output))
         call = place.scope.call
-        is_last = any("/" not in path for path in output_for) or "/" not in origin.path
-        is_result = call is not None and any(path.endswith(f"@{call.id}") for path in output_for)
+        is_last = not origin.parent or origin.hops[0].parent in output_for
+        is_result = call and any(h.call_id == call.id and h.path in output_for for h in origin.hops)
         if said.strip() and not is_the_output:
             self._say(place, said)
         if is_agent and (is_last or is_result or not self._nodes.is_run_by_a_workflow(origin)):
@@ -245,7 +230,7 @@ class Translator:
             )
             # An AgentTool's response repeats the changes that were made inside it.
             is_repeat = any(change in call.inside.changes for call in answered)
-            if not is_repeat and not key.removeprefix("temp:").startswith("_adk"):
+            if not is_repeat and not key.removeprefix("temp:").startswith(OWN_STATE):
                 self._recorder.add(place, "state", change)
             for scope in place.scope.outwards():
                 if scope.call:

@@ -7,12 +7,13 @@ from typing import Any
 
 import ipywidgets as w
 
-from ..diagrams.live import status_in, throttled
+from ..conversation import Conversation
+from ..diagrams.live import throttled
 from ..diagrams.markup import BAD, callout
 from ..errors import describe
-from ..steps import STAND_IN, Step
-from ..tracing.conversation import Conversation
-from ..tracing.steering import destinations
+from ..models.hosted import announcer
+from ..models.offline.steering import destinations
+from ..steps import Step
 from ..tracing.trace import Trace
 from .panel import Panel, picture, rendered
 
@@ -39,9 +40,7 @@ class _Playground:
         reset = w.Button(description="Reset")
         self.problem, self.status, self.diagram = w.HTML(), w.HTML(), w.HTML()
         controls = w.HBox([self.text, self.target, self.send, reset])
-        self.waiting = w.HTML()  # For a real model.
-        views = [self.waiting, self.status, self.problem, self.diagram]
-        self.box = w.VBox([self.mechanism, controls, *views])
+        self.box = w.VBox([self.mechanism, controls, self.status, self.problem, self.diagram])
         self.mechanism.observe(self.reset, "value")
         reset.on_click(self.reset)
         self.send.on_click(self.submit)
@@ -86,17 +85,15 @@ class _Playground:
 
     async def say(self, chat: Conversation, message: str) -> None:
         problem = ""
+        announcer.set(lambda line: self.problem.set_trait("value", callout(line).html))
         try:
-            with (
-                throttled(self.redraw, chat.plugin.watchers),
-                status_in(self.waiting, "Reset starts again."),  # Stop ends only a running cell.
-            ):
+            with throttled(self.redraw, chat.plugin.watchers):
                 await chat.say(message, draw=False, to=self.target.value or None)
         except Exception as error:
             problem = callout(describe(error), BAD).html
         if chat is self.chat:  # Not reset meanwhile.
             replies = [step.text for step in _last_replies(chat.trace)]
-            if any(STAND_IN in reply and not reply.endswith(("?", "？")) for reply in replies):
+            if chat.trace.steps and chat.trace.turns(-1).gave_up:
                 advice = 'Use other words, or choose an agent or a tool under "Send to".'
                 problem = problem or callout(advice).html
             if not any(reply.endswith(("?", "？")) for reply in replies):

@@ -22,6 +22,7 @@ def test_a_value_of_a_jupyter_option_is_not_the_folder():
     assert cli._split_jupyter_options(words) == (["start", "--copy-only"], ["--port", "9000"])
 
 
+@pytest.mark.slow
 def test_check_passes_here(capsys):
     assert cli.main(["check"]) == 0
     assert capsys.readouterr().out.count("ok    ") == 6

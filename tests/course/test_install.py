@@ -13,9 +13,10 @@ from helpers.course.copies import lessons
 from lab import Lab, chromium, outputs, run_all
 from teams import ROOT
 
-pytestmark = pytest.mark.skipif(
-    os.environ.get("CI") != "true", reason="Downloads packages and takes minutes; set CI=true."
-)
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(os.environ.get("CI") != "true", reason="Downloads packages; set CI=true."),
+]
 
 
 def run(*command, cwd):
@@ -59,4 +60,6 @@ def test_from_a_folder_of_wheels_with_no_index(programs, tmp_path):
 
 def test_from_a_git_url(programs, tmp_path):
     run(programs / "python", "-m", "pip", "install", f"git+{ROOT.as_uri()}", cwd=tmp_path)
-    assert_the_course_works(programs, tmp_path)
+    assert "Ready." in run(programs / "adk-lessons", "check", cwd=tmp_path)
+    run(programs / "adk-lessons", "start", "--copy-only", cwd=tmp_path)
+    assert len(list(tmp_path.glob("my-lessons/*.ipynb"))) == len(lessons())

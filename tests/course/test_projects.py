@@ -145,18 +145,27 @@ root_agent = LlmAgent(name="desk", tools=[tool])
 
 
 @pytest.mark.parametrize(
-    ("message", "warnings"),
+    ("words", "warnings"),
     [
-        ("Pay me. amount: 20", []),
-        ("Pay me.", ["The run never reached pay."]),
-        ("Pay me. amount: 99", ["Turn 1 paused for the user."]),
+        (["Pay me. amount: 20"], []),
+        (["Could I have my 20 back?", "--value", "amount=20"], []),
+        (["Pay me.", "--value", "amount=20"], ["The run never reached pay."]),
+        (["Pay me. amount: 99"], ["Turn 1 paused for the user."]),
     ],
 )
-def test_trace_warns_when_it_stops_short(home, message, warnings):
+def test_trace_warns_when_it_stops_short(home, words, warnings):
     write(home, {"agent.py": PAYER})
-    done = run(home, "trace", "shop", message, "--to", "pay")
+    done = run(home, "trace", "shop", *words, "--to", "pay")
     assert done.returncode == 0 and done.stderr.count("Warning: ") == len(warnings), done.stderr
-    assert all(words in done.stderr for words in warnings), done.stderr
+    assert all(each in done.stderr for each in warnings), done.stderr
+
+
+def test_a_value_needs_a_name_and_the_stand_in(home, capsys):
+    with pytest.raises(SystemExit):
+        main(["trace", str(home / "shop"), "Hi", "--value", "20"])
+    assert main(["trace", str(home / "shop"), "Hi", "--value", "a=1", "--real"]) == 1
+    said = capsys.readouterr().err
+    assert "such as amount=20" in said and "not with --real" in said
 
 
 @pytest.mark.parametrize("wrong", [".", "shops"])

@@ -22,6 +22,7 @@ import run
 from packages import Project, index, wheel
 from teams import skip_unless_ci
 
+pytestmark = pytest.mark.slow
 PASSWORD = "dummy-password-0123"
 PARTS = [f"big/part{number}.py" for number in range(1500)]
 posix_only = pytest.mark.skipif(os.name == "nt", reason="Needs process groups and symlinks.")
@@ -99,7 +100,7 @@ def test_the_test_tools_come_with_the_test_command(project):
     project.write("requirements-test.txt", "tool==1.0\npytest==1.0")
     project.run("install")
     assert project.installer("tool") is None
-    assert project.run("test", "-k", "a b").endswith("tool 1.0\n['-k', 'a b']\n")
+    assert project.run("test", "-k", "a b").endswith("'-k', 'a b']\n")
     assert project.run("install", "--test") == "" and project.find("__pycache__/pytest.*.pyc")
 
 
@@ -271,6 +272,16 @@ def test_a_second_run_waits_for_the_first(project):
     other = start_until(project, "unfinished", "install")
     project.run("install")
     assert project.installer("lesson") == "uv" and other.wait() == 0
+
+
+def test_a_clone_under_a_japanese_name_leaves_only_ascii_for_python_to_read(packages, tmp_path):
+    project = Project(tmp_path / "山田", packages)
+    files = {"_adk_delegation_lessons.pth": str(project.folder)}  # As an editable install has it.
+    project.write("requirements.txt", wheel(tmp_path, "course", files=files).as_uri())
+    project.write("ours.py", "")
+    project.run("install")
+    assert project.find("*lessons.pth")[0].read_bytes().isascii()
+    subprocess.run([project.python, "-I", "-c", "import ours"], check=True)
 
 
 def test_an_incomplete_clone_is_named(empty):

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from helpers import Conversation, Trace, chart, side_by_side, table
 from helpers.diagrams.kinds import KINDS
-from helpers.diagrams.mermaid_text import escape, fit, pixels_of, printable, shorten
+from helpers.diagrams.mermaid_text import escape, fit, pixels_of, printable
 from helpers.diagrams.render import to_svg
 from helpers.steps import Entry, ModelCall, Step
 from teams import AWKWARD, ROOT, agent, ask, assert_valid, attach, transfer
@@ -76,20 +76,6 @@ def test_text_cannot_add_to_a_diagram(text, kind):
 
     assert len(lines(text)) == len(lines("plain"))
     assert_valid("\n".join(lines(text)))
-
-
-@quick
-@given(st.text(max_size=300))
-def test_shortening_keeps_the_start_and_marks_the_cut(text):
-    short = shorten(text, 20, 3)
-    assert short.count("\n") < 3
-    kept = squeezed(short.removesuffix("…"))
-    assert squeezed(text).startswith(kept)
-    assert short.endswith("…") or kept == squeezed(text)
-
-
-def test_a_name_is_not_split_to_fit():
-    assert shorten("the booking_reference is", 12, 4) == "the\nbooking_reference\nis"
 
 
 async def test_any_legal_name_has_its_own_lane():

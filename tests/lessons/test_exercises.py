@@ -456,7 +456,7 @@ DESIGNS = {
         {
             "the answer went to desk": lambda: desk(rooms(**NO_WAY_UP)),
             "rooms has it, but was not sent": lambda: calling(rooms()),
-            "nobody asked": lambda: desk(rooms(instruction="nights: 2")),
+            "nobody asked": lambda: desk(kid("rooms", fixed_booking)),
         },
     ),
     "forgetful": (

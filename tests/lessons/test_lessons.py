@@ -24,6 +24,15 @@ from teams import ROOT
 each_lesson = pytest.mark.parametrize("path", lessons(), ids=lambda path: path.stem)
 
 
+# What the capstone says that its playground will show.
+WALKING_AWAY = """for how in ("sub_agents", "AgentTool", "single_turn", "task"):
+    chat = Conversation(planner_with_booking_as(how))
+    for message in ("Book a room in Osaka", "What is the weather in Kyoto?"):
+        await chat.say(message, draw=False)
+    assert chat.trace.speaker == ("booking" if how == "task" else "destination"), how"""
+
+
+@pytest.mark.slow
 @each_lesson
 def test_starters_fail_solutions_pass_and_every_cell_runs_twice(path):
     notebook, cells, starters, solutions = read(path), [], [], []
@@ -35,7 +44,7 @@ def test_starters_fail_solutions_pass_and_every_cell_runs_twice(path):
             starters += cells[-2:]
             solutions += [nbformat.v4.new_code_cell(source + exercise[0]) for _ in range(2)]
             cells += solutions[-2:]
-    notebook.cells = cells
+    notebook.cells = cells + [nbformat.v4.new_code_cell(WALKING_AWAY)] * ("capstone" in path.name)
     execute(notebook)
     assert starters and all("✗ Not yet." in printed(cell) for cell in starters)
     assert all("✓ Passed." in printed(cell) for cell in solutions), printed(*solutions)
@@ -75,6 +84,7 @@ def test_each_prediction_has_a_name_of_its_own(path):
     assert len(set(asked)) == len(asked) and re.findall(r"(\w+)\.reveal\(", source) == asked
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", lessons()[1:3], ids=lambda path: path.stem)
 def test_another_city_changes_no_claim(path):
     notebook = read(path)
@@ -105,6 +115,7 @@ def test_saved_lesson(path):
             assert image.read_text(encoding="utf-8") == cell.outputs[-1].data["image/svg+xml"]
 
 
+@pytest.mark.slow
 def test_nbval_fails_when_a_diagram_changes(tmp_path):
     notebook = read(lessons()[1])
     last = next(i for i, cell in enumerate(notebook.cells) if "chat.say" in cell.source)
@@ -122,47 +133,32 @@ def test_nbval_fails_when_a_diagram_changes(tmp_path):
     assert "1 failed, 3 passed" in done.stdout and "mismatch 'text/vnd.mermaid'" in done.stdout
 
 
-def run_on(protocol, path, monkeypatch, **options):
-    notebook = read(path)
-    with model_server(protocol, monkeypatch, **options) as server:
-        execute(notebook)
-    assert server.seen and KEY not in json.dumps(notebook)
-    return printed(*notebook.cells)
+# Cells that only measure sizes, counts or order, and so must not spend a learner's quota.
+MEASURING = ["transferred = await talk(", "flooded =", "def summary(", "def note_model("]
+MEASURING += ["async def pause(", "CONVERSATIONS =", "logs = {}", "def measure(", "stored = {}"]
+NEVER_REAL, CLAIMS_A_ROUTE = ("10", "11"), ("02", "03", "04", "05", "06", "09")
 
 
-@pytest.mark.parametrize(("protocol", "lesson"), [("gemini", 2), ("openai", 3)])
-def test_a_whole_lesson_through_a_real_client(protocol, lesson, monkeypatch):
-    output = run_on(protocol, lessons()[lesson - 1], monkeypatch)
-    assert "a real model" in output and "42 input tokens" in output and OTHER_WAY not in output
+@pytest.mark.slow
+@each_lesson
+def test_a_real_model_that_never_delegates_raises_nothing_and_earns_no_tick(path, monkeypatch):
+    notebook, number, asking = read(path), path.name[:2], []
+
+    def note(cell, **_):
+        asking.extend([cell.source] * bool(server.seen))
+        server.seen.clear()
+
+    with model_server("gemini", monkeypatch, lambda _: [types.Part(text="I know all.")]) as server:
+        execute(notebook, on_cell_executed=note)
+    assert bool(asking) == (number not in NEVER_REAL) and KEY not in json.dumps(notebook)
+    assert not [sign for sign in MEASURING if sign in "".join(asking)]
+    assert (OTHER_WAY in printed(*notebook.cells)) == (number in CLAIMS_A_ROUTE)
+    assert "✓ Passed." not in printed(*notebook.cells)
 
 
-@pytest.mark.parametrize("path", lessons()[9:], ids=lambda path: path.stem)
-def test_the_last_lessons_call_no_real_model_even_if_one_is_chosen(path, monkeypatch):
-    notebook = read(path)
-    with model_server("gemini", monkeypatch) as server:
-        execute(notebook)
-    assert server.seen == [] and OTHER_WAY not in printed(*notebook.cells)
-
-
-@pytest.mark.parametrize("path", lessons()[:9], ids=lambda path: path.stem)
-def test_a_model_that_never_delegates_raises_nothing(path, monkeypatch):
-    output = run_on(
-        "gemini", path, monkeypatch, model=lambda _: [types.Part(text="I know it all.")]
-    )
-    assert OTHER_WAY in output or "✗ Not yet." in output
-
-
-def test_only_a_task_keeps_a_traveller_who_walks_away():
-    """What the capstone says that its playground will show."""
-    notebook = read(lessons()[7])
-    probe = """for how in ("sub_agents", "AgentTool", "single_turn", "task"):
-    chat = Conversation(planner_with_booking_as(how))
-    for message in ("Book a room in Osaka", "What is the weather in Kyoto?"):
-        await chat.say(message, draw=False)
-    print(chat.trace.speaker)"""
-    notebook.cells.append(nbformat.v4.new_code_cell(probe))
-    execute(notebook)
-    assert printed(notebook.cells[-1]).split() == ["destination"] * 3 + ["booking"]
+def test_each_measuring_cell_is_in_a_lesson():
+    source = "".join(cell.source for path in lessons() for cell in read(path).cells)
+    assert all(sign in source for sign in MEASURING)
 
 
 def test_the_six_faulty_teams_have_clean_maps():

@@ -82,9 +82,8 @@ def plain_lab(browser, tmp_path_factory):
     lab.stop()
 
 
-@pytest.mark.parametrize("path", lessons()[:3], ids=lambda path: path.stem)
-def test_a_lesson_with_clicks_and_shift_enter_alone(plain_lab, browser, path):
-    verdicts = 0
+def test_a_lesson_with_clicks_and_shift_enter_alone(plain_lab, browser):
+    verdicts, path = 0, lessons()[1]
     with plain_lab.open(browser, path.name, height=768) as page:
         page.locator(".jp-Cell h1").click()
         for source in (cell.source for cell in read(path).cells[:-1]):

@@ -5,7 +5,7 @@ from google.adk.agents import LlmAgent
 from google.adk.tools import AgentTool
 
 from helpers import Conversation, setup
-from helpers.models import choose, progress
+from helpers.models import choose, hosted
 from servers import model_server
 from travel import find_trains
 
@@ -27,7 +27,7 @@ def waits(monkeypatch):
     async def note(seconds):
         noted.append(seconds)
 
-    monkeypatch.setattr(progress, "sleep", note)
+    monkeypatch.setattr(hosted, "sleep", note)
     return noted
 
 

@@ -72,14 +72,14 @@ def replies(trace):
 
 @pytest.mark.parametrize("how", MECHANISMS)
 async def test_routes_fills_and_words_the_result(how):
-    trace = await talk(nursery(how), "My FERNS need watering with 1.5 litres")
+    trace = await talk(nursery(how), "Please water my FERNS with 1.5 litres")
     assert calls(trace) == ['water_plant(plant="fern", litres=1.5)']
     assert replies(trace) == ["Watered: fern and the litres is 1.5."]
 
 
 @pytest.mark.parametrize("how", MECHANISMS)
 async def test_japanese(how):
-    trace = await talk(kitchen(how), "札幌の天気を教えて", "大根のレシピを4人分お願いします")
+    trace = await talk(kitchen(how), "札幌の天気を教えて", "レシピを ingredient: 大根, people: 4")
     assert calls(trace) == [
         '天気を調べる(city="札幌")',
         'search_recipe(ingredient="大根", people=4)',
@@ -87,27 +87,25 @@ async def test_japanese(how):
     assert replies(trace) == ["天気は雪です。", "レシピは大根の煮物です。"]
 
 
-async def test_japanese_question_and_follow_up():
-    trace = await talk(kitchen(), "天気はどうですか", "那覇です", "札幌は？")
-    assert replies(trace) == [
-        "cityを教えてください（札幌、那覇）？",
-        "天気は晴れです。",
-        "天気は雪です。",
-    ]
+async def test_a_japanese_answer_to_its_question():
+    trace = await talk(kitchen(), "天気はどうですか", "那覇です")
+    assert replies(trace) == ["Which city: 札幌 or 那覇?", "天気は晴れです。"]
 
 
 async def test_the_description_decides_the_route():
     message = "Something is wilting"
     assert (await talk(nursery(), message)).speaker == "reception"
-    assert (await talk(nursery(care="Rescues whatever wilts."), message)).speaker == "gardener"
+    assert (await talk(nursery(care="Rescues whatever is wilting."), message)).speaker == "gardener"
 
 
-async def test_with_no_match_it_says_what_it_can_do():
-    hello, song = replies(await talk(nursery(), "Hello!", "Sing a song"))
-    assert hello == "I can help with: gardener, shop."
-    assert "offline stand-in can only match words" in song
-    for word in song.removesuffix(".").partition("These would: ")[2].split(", "):
-        assert (await talk(nursery(), word)).speaker in ("gardener", "shop")
+@pytest.mark.parametrize("how", MECHANISMS)
+async def test_with_no_match_it_gives_up_in_one_line_and_the_trace_knows(how):
+    trace = await talk(nursery(how), "Hello!", "Sing a song")
+    assert replies(trace) == [
+        "I can help with: gardener, shop.",
+        "The offline stand-in gives up: no word matches gardener or shop.",
+    ]
+    assert [trace.turns(1).gave_up, trace.turns(2).gave_up, trace.gave_up] == [False, True, True]
 
 
 async def test_a_change_of_subject_goes_sideways_or_through_the_parent():
@@ -129,34 +127,89 @@ async def test_a_child_knows_only_what_it_was_shown(how, knows):
 
 @pytest.mark.parametrize("how", ["sub_agents", "task"])
 async def test_it_asks_for_each_missing_argument(how):
-    trace = await talk(nursery(how), "I want seeds", "three", "ada lovelace")
+    trace = await talk(nursery(how), "Order seeds", "three", "ada lovelace")
     assert replies(trace)[:2] == ["How many packets?", "What is the customer?"]
     assert calls(trace) == ['order_seeds(packets=3, customer="ada lovelace")']
 
 
+def cancel_order(order_id: str):
+    """Cancel an order."""
+
+
+def checkout_cart():
+    """Check out the cart and pay."""
+
+
+def refund(amount: float):
+    """Refund an amount."""
+
+
+def search_docs(query: str):
+    """Search the docs."""
+
+
+def shop():
+    tools = [cancel_order, checkout_cart, refund, search_docs, water_plant, move_pot]
+    return LlmAgent(name="a", instruction="Cancel orders. Example: order_id: ORD-001", tools=tools)
+
+
 @pytest.mark.parametrize(
-    ("messages", "last_calls"),
+    ("message", "call"),
     [
+        ("Cancel my order. order_id: ORD-7", 'cancel_order(order_id="ORD-7")'),
+        ("Refund me. amount: 20", "refund(amount=20)"),
+        ("Refund me. amount=1,200.50", "refund(amount=1200.5)"),
+        ("Search the docs. query: binary search", 'search_docs(query="binary search")'),
+        ('Search the docs. query: "a. b? c"', 'search_docs(query="a. b? c")'),
+        ("Please checkout my cart", "checkout_cart()"),
+        ("Water the fern with twelve litres", 'water_plant(plant="fern", litres=12)'),
         (
-            ["Order 2 packets for Ada Byron, express"],
-            ['packets=2, customer="Ada Byron", express=true'],
+            "Move the pot. origin: porch, destination: shed",
+            'move_pot(origin="porch", destination="shed")',
         ),
-        (["My cactus is dry", "No, the fern", "Water it, 1 litre"], ['plant="fern", litres=1']),
-        (
-            ["Water the fern, 1 litre", "What about the cactus?", "yes"],
-            ['plant="cactus", litres=1'],
-        ),
-        (
-            ["Water the fern and the orchid, 2 litres"],
-            ['plant="fern", litres=2', 'plant="orchid", litres=2'],
-        ),
-        (["Water the fern", "Water the cactus, 2 litres"], ['plant="cactus", litres=2']),
-        (["Move the pot to the shed from the porch"], ['origin="porch", destination="shed"']),
     ],
 )
-async def test_arguments(messages, last_calls):
-    trace = await talk(LlmAgent(name="a", tools=[water_plant, order_seeds, move_pot]), *messages)
-    assert [step.text for step in trace.turns(len(messages)).of_kind("tool_call")] == last_calls
+async def test_a_plain_order_is_carried_out(message, call):
+    assert calls(await talk(shop(), message)) == [call]
+
+
+@pytest.mark.parametrize(
+    "messages",
+    [
+        ["Cancel my order"],
+        ["Cancel my order", "never mind"],
+        ["Cancel my order", "which ones do I have?"],
+        ["What is in my cart?"],
+        ["Show my cart"],
+        ["my cart"],
+        ["Should I checkout my cart?"],
+        ["Don't checkout my cart"],
+        ["Checkout my cart later"],
+        ["How do I get a refund? amount: 20"],
+        ["Refund me. amount: 20 or 30"],
+        ["Water the fern and the orchid, 2 litres"],
+        ["Water the fern with 2 litres if it is dry"],
+        ["Water the fern", "for 2 days"],
+        ["I watered the fern with 2 litres"],
+        ["Move the pot to the shed from the porch"],
+    ],
+    ids=" / ".join,
+)
+async def test_it_changes_nothing_on_a_question_a_negation_or_a_guess(messages):
+    trace = await talk(shop(), *messages)
+    assert calls(trace) == [] and (replies(trace)[-1].endswith("?") or trace.turns(-1).gave_up)
+    assert "\n" not in replies(trace)[-1]
+
+
+async def test_an_example_in_the_instruction_is_no_value():
+    assert replies(await talk(shop(), "Cancel my order")) == ["What is the order id?"]
+
+
+async def test_a_child_that_is_attached_in_two_ways_is_called():
+    child = nursery("AgentTool").tools[0].agent
+    root = LlmAgent(name="a", sub_agents=[child], **attach("AgentTool", child))
+    trace = await talk(root, "Water the fern with 2 litres")
+    assert len(trace.of_kind("delegate")) == len(calls(trace)) == 1 and not trace.gave_up
 
 
 async def test_a_docstrings_parameters_do_not_attract_requests():
@@ -167,19 +220,15 @@ async def test_a_docstrings_parameters_do_not_attract_requests():
             size: Big enough for the seeds.
         """
 
-    assert replies(await talk(LlmAgent(name="a", tools=[repot]), "seeds"))[0].endswith("repot.")
+    assert "no word matches" in replies(await talk(LlmAgent(name="a", tools=[repot]), "seeds"))[0]
 
 
 async def test_several_agents_get_the_request_word_for_word():
-    message = "Water the fern with 1 litre and order 2 packets of seeds for Ada"
+    message = "Water the fern and order seeds"
     trace = await talk(nursery("AgentTool"), message)
     assert [(s.receiver, s.text) for s in trace.of_kind("delegate")] == [
         ("gardener", message),
         ("shop", message),
-    ]
-    assert calls(trace) == [
-        'water_plant(plant="fern", litres=1)',
-        'order_seeds(packets=2, customer="Ada")',
     ]
 
 
@@ -214,28 +263,6 @@ def test_it_knows_nothing_of_the_lessons():
     for path in paths:
         source = path.read_text(encoding="utf-8")
         assert not re.search(r"\b(kyoto|train|hotel|travel|desk|night|city)", source, re.I)
-
-
-@pytest.mark.parametrize(
-    ("message", "arguments"),
-    [
-        ("Convert 3000 yen to dollars", 'convert(amount=3000, currency="dollars")'),
-        ("I am vegan.", 'note_diet(diet="vegan")'),
-        ("Track order AB-12 please", 'track(code="AB-12")'),
-    ],
-)
-async def test_free_text_arguments(message, arguments):
-    def convert(amount: float, currency: str):
-        """Convert yen."""
-
-    def note_diet(diet: str):
-        """Remember a diet, such as vegan."""
-
-    def track(code: str):
-        """Track an order."""
-
-    trace = await talk(LlmAgent(name="a", tools=[convert, note_diet, track]), message)
-    assert calls(trace) == [arguments]
 
 
 class Job(BaseModel):

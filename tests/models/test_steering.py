@@ -1,8 +1,10 @@
-"""say(message, to=...): the stand-in takes the way that the team offers, whatever the wording."""
+"""say(message, to=..., values=...): the caller decides, whatever the wording."""
 
 import pytest
 from google.adk.agents import LlmAgent, SequentialAgent
 from google.adk.tools import AgentTool
+from google.adk.tools.base_toolset import BaseToolset
+from pydantic import create_model
 
 from helpers import Conversation
 from teams import MECHANISMS, agent, attach, mode_of, story
@@ -56,12 +58,14 @@ async def test_it_goes_sideways_or_up_as_adk_allows():
 
 
 async def test_it_says_when_there_is_no_way():
-    closed = {"disallow_transfer_to_parent": True, "disallow_transfer_to_peers": True}
-    team = [vague("a", book_room, mode="task", **closed), vague("b", find_trains)]
-    chat = Conversation(LlmAgent(name="top", sub_agents=team))
-    await chat.say("Kyoto", to="book_room")
+    class NoTools(BaseToolset):  # It could have any tool, so no name is refused beforehand.
+        async def get_tools(self, readonly_context=None):
+            return []
+
+    chat = Conversation(vague("top", NoTools()))
     await chat.say("Kyoto", to="find_trains")
-    assert "steered to find_trains, but a has no way there" in story(chat.trace.turns(2))[1]
+    assert "steered to find_trains, and top has no way there" in story(chat.trace)[1]
+    assert chat.trace.gave_up
 
 
 async def test_a_child_still_knows_only_what_it_was_sent():
@@ -77,12 +81,6 @@ async def test_japanese_and_an_answer_that_is_not_steered():
     await chat.say("京都への電車を探して", to="find_trains")
     await chat.say("Kyoto")
     assert called(chat.trace.turns(2, 3)) == ['a.find_trains(city="Kyoto")']
-
-
-async def test_steering_does_not_outweigh_a_refusal():
-    chat = Conversation(office("sub_agents"))
-    await chat.say("Don't book Kyoto for 2 nights", to="book_room")
-    assert called(chat.trace) == []
 
 
 async def test_pipelines_and_agent_tools_without_plugins():
@@ -107,11 +105,17 @@ async def test_a_wrong_target_sends_nothing(to, words):
     assert chat.trace.steps == []
 
 
-async def test_a_task_is_not_steered_to_its_parent_which_adk_would_not_run():
-    chat = Conversation(office("task"))
-    await chat.say("Kyoto", to="book_room")
-    await chat.say("A train to Kyoto", to="find_trains")
-    assert "b has no way there" in chat.trace.steps[-1].text and not chat.trace.of_kind("refused")
+@pytest.mark.parametrize("sibling", ["sub_agents", "single_turn", "task"])
+@pytest.mark.parametrize("to", ["find_trains", "a", "top", None])
+async def test_a_waiting_task_says_that_it_holds_the_turn(sibling, to):
+    team = [vague("a", find_trains, **mode_of(sibling)), vague("b", book_room, mode="task")]
+    chat = Conversation(LlmAgent(name="top", sub_agents=team, rerun_on_resume=True))
+    await chat.say("Book a room in Kyoto", to="book_room")
+    await chat.say("Find me a train to Osaka", to=to)
+    held = "reply b>user b is a task, and holds the turn until it is finished. How many nights?"
+    assert story(chat.trace.turns(2))[1:] == [held]
+    await chat.say("2")
+    assert called(chat.trace) == ['b.book_room(city="Kyoto", nights=2)']
 
 
 async def test_an_agent_that_is_sent_no_message_says_something():
@@ -120,24 +124,58 @@ async def test_an_agent_that_is_sent_no_message_says_something():
     assert chat.trace.speaker and not chat.trace.of_kind("error")
 
 
-@pytest.mark.parametrize(
-    ("message", "to"),
-    [
-        ("Mail bob about lunch", None),
-        ("Mail bob about Tokyo", None),
-        ("Mail bob the menu for lunch", None),
-        ("Mail Bob about lunch", "Bob"),
-        ("Send mail to bob", "bob"),
-        ('Mail "bob" about lunch', "bob"),
-    ],
-)
-async def test_steering_does_not_make_an_action_guess_its_argument(message, to):
-    def send_mail(to: str):
-        return "sent"
+def send_mail(to: str, copies: int):
+    return "sent"
 
-    chat = Conversation(vague("top", send_mail))
-    await chat.say(message, to="send_mail")
-    assert called(chat.trace) == ([f'top.send_mail(to="{to}")'] if to else [])
+
+MAIL = {"to": "Bob Lee", "copies": 2}
+
+
+@pytest.mark.parametrize("how", MECHANISMS)
+@pytest.mark.parametrize(
+    "message", ["Could bob lee get two?", "Don't forget Bob Lee (2)", "Bob Leeに2通"]
+)
+async def test_given_values_are_used_whatever_the_wording(how, message):
+    chat = Conversation(LlmAgent(name="top", **attach(how, vague("a", send_mail, **mode_of(how)))))
+    await chat.say(message, to="send_mail", values=MAIL)
+    assert called(chat.trace) == ['a.send_mail(to="Bob Lee", copies=2)']
+
+
+@pytest.mark.parametrize("how", MECHANISMS)
+async def test_only_an_agent_that_was_sent_a_value_can_use_it(how):
+    chat = Conversation(LlmAgent(name="top", **attach(how, vague("a", send_mail, **mode_of(how)))))
+    await chat.say("My friend is Bob Lee.")
+    await chat.say("Send him 2.", to="send_mail", values=MAIL)
+    assert bool(called(chat.trace)) == (how == "sub_agents")
+    assert how == "sub_agents" or chat.trace.steps[-1].text == "What is the to?"
+
+
+@pytest.mark.parametrize("message", ["Bob Leeds, 2", "Bob Lee, 12", "Bob Lee 2:30", "Bob Lee 2.5"])
+async def test_a_part_of_a_word_or_a_number_is_not_that_value(message):
+    await (chat := Conversation(vague("top", send_mail))).say(message, to="send_mail", values=MAIL)
+    assert called(chat.trace) == []
+
+
+async def test_a_value_may_come_in_the_instruction():
+    chat = Conversation(vague("top", send_mail, instruction="For {who}."), state={"who": "Bob Lee"})
+    await chat.say("2", to="send_mail", values=MAIL)
+    assert called(chat.trace) == ['top.send_mail(to="Bob Lee", copies=2)']
+
+
+async def test_a_required_text_field_gets_the_values_that_the_caller_was_sent():
+    child = vague("a", send_mail, input_schema=create_model("Job", brief=str))
+    chat = Conversation(vague("top", AgentTool(child)))
+    await chat.say("My friend is Bob Lee.")
+    await chat.say("Send him 2.", to="send_mail", values=MAIL | {"secret": "unsaid"})
+    assert chat.trace.of_kind("delegate")[0].text == '{"brief": "Bob Lee, 2"}'
+    assert called(chat.trace) == ['a.send_mail(to="Bob Lee", copies=2)']
+
+
+async def test_without_values_a_steered_tool_does_not_guess():
+    await (chat := Conversation(vague("top", send_mail))).say("Mail Bob 2", to="send_mail")
+    assert called(chat.trace) == []
+    with pytest.raises(TypeError, match="Give values= a dict"):
+        await chat.say("Bob", values=["Bob"])
 
 
 @pytest.mark.parametrize(

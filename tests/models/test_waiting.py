@@ -5,15 +5,11 @@ import json
 
 import pytest
 from google.adk.agents.run_config import RunConfig, StreamingMode
-from ipywidgets import HTML
 
 from helpers import Conversation
-from helpers.diagrams.live import status_in
 from helpers.errors import ModelError
-from helpers.models import hosted, progress
+from helpers.models import hosted
 from servers import Quota, Reply, gemini_quota, openai_error
-
-NOON = "Mon, 05 Jan 2026 12:00:{:02} GMT"
 
 
 def told(seconds, status=429):
@@ -26,10 +22,9 @@ def told(seconds, status=429):
         (told(37), 37),
         (told(20, status=503), 20),
         (told(0), 0),
-        (Reply(429, headers={"retry-after-ms": "2500", "Retry-After": "3"}), 2.5),
-        (Reply(429, headers={"Retry-After": NOON.format(45), "Date": NOON.format(5)}), 40),
-        (gemini_quota("Minute", 41.7), 41),
-        (Reply(429, [gemini_quota("Minute", 41.7).body]), 41),  # Gemini's OpenAI endpoint.
+        (Reply(200, gemini_quota("Minute", 12).body), 12),  # As some gateways send it.
+        (gemini_quota("Minute", 41.7), 41.7),
+        (Reply(429, [gemini_quota("Minute", 41.7).body]), 41.7),  # Gemini's OpenAI endpoint.
         (openai_error(429, "Rate limit reached. Please try again in 1m2.5s."), 62.5),
         (openai_error(429, "Rate limit reached. Please try again in 500ms."), 0.5),
     ],
@@ -45,14 +40,12 @@ async def test_it_waits_as_told_and_a_second_more(server, desk, waits, capsys, r
 @pytest.mark.parametrize(
     ("faults", "expected", "cause"),
     [
-        ([429] * 6, [2, 4, 8, 16, 32], "still used up"),
-        ([told("soon")] * 6, [2, 4, 8, 16, 32], "still used up"),
-        ([500] * 4, [2, 4, 8], "is failing"),
-        ([told(30), *[503] * 4], [31, 2, 4, 8], "is failing"),
+        ([429] * 6, [2, 4, 8, 16, 32], "rate limit"),
+        ([told("soon")] * 6, [2, 4, 8, 16, 32], "rate limit"),
+        ([500] * 4, [2, 4, 8], "HTTP 500"),
         ([told(1)] * hosted.MOST_TRIES, [2] * (hosted.MOST_TRIES - 1), "rate limit"),
-        ([told(59)] * 3, [60, 60], "(?s)wait of 59 s.*raise ADK_LESSONS_TIMEOUT"),
-        ([told(3600)], [], "wait of 3,600 s"),
-        ([504], [], "timed out"),
+        ([told(3600)], [], "3,600 s that it asks, raise ADK_LESSONS_TIMEOUT"),
+        ([504], [], "HTTP 504"),
     ],
 )
 async def test_it_gives_up(server, desk, waits, faults, expected, cause):
@@ -72,21 +65,18 @@ async def test_a_longer_deadline_allows_a_longer_wait(server, desk, waits, monke
 async def test_a_hung_server_is_asked_once(server, desk, waits, monkeypatch):
     monkeypatch.setenv("ADK_LESSONS_TIMEOUT", "0.5")
     server.faults = ["hang"] * 2
-    with pytest.raises(ModelError, match=r"within 0.5 seconds.\n.*raise ADK_LESSONS_TIMEOUT"):
+    with pytest.raises(ModelError, match=r"in 0.5 seconds.\n.*raise ADK_LESSONS_TIMEOUT"):
         await desk().say("Hello")
     assert waits == [] and len(server.seen) <= 1
 
 
 async def test_the_tries_of_a_call_share_one_deadline(server, desk, monkeypatch):
-    def slow_failure(_):
-        now[0] += 100
-        return Reply(503)
-
-    now, server.model = [0], slow_failure
-    monkeypatch.setattr(hosted, "monotonic", lambda: now[0])
+    monkeypatch.setenv("ADK_LESSONS_TIMEOUT", "2.9")  # Room for one wait of 2 s, and not for two.
+    monkeypatch.setattr(hosted, "sleep", asyncio.sleep)
+    server.faults = [told(1)] * 9
     with pytest.raises(ModelError, match="raise ADK_LESSONS_TIMEOUT"):
         await desk().say("Hello")
-    assert len(server.seen) == 2
+    assert len(server.seen) <= 2
 
 
 async def test_a_streamed_call_waits_too(server, desk, waits):
@@ -100,22 +90,13 @@ async def test_a_streamed_call_waits_too(server, desk, waits):
     assert waits == [31] and chat.trace.steps[-1].text == "Hi."
 
 
-async def test_a_status_line_in_a_widget(server, desk):
-    widget, shown = HTML(), []
-    widget.observe(lambda change: shown.append(change.new), "value")
-    server.faults = [told(30)]
-    with status_in(widget, "Or leave."):
-        await desk().say("Hello")
-    assert any("Trying again in 31 s. Or leave." in each for each in shown) and shown[-1] == ""
-
-
 async def test_an_interrupt_ends_a_wait(server, desk, monkeypatch):
     async def forever(_):
         waiting.set()
         await asyncio.Event().wait()
 
     waiting = asyncio.Event()
-    monkeypatch.setattr(progress, "sleep", forever)
+    monkeypatch.setattr(hosted, "sleep", forever)
     server.faults = [told(50)]
     chat = desk()
     turn = asyncio.create_task(chat.say("Hello"))

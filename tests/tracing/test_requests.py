@@ -1,18 +1,16 @@
 """What a model call is recorded as: exactly what was sent, and what it cost."""
 
-import gc
 import json
 import pickle
-import tracemalloc
-from dataclasses import replace
 
 import pytest
+from google.adk.plugins import BasePlugin
 from google.genai import types
 
-from helpers import Conversation
+from helpers import Conversation, TracePlugin
 from helpers.models.scripted import as_response
 from helpers.steps import Entry
-from teams import agent, ask, attach
+from teams import PlainRunner, agent, ask, attach
 
 RESULTS = {
     "rows": lambda: {"rows": [{"id": number} for number in range(999)]},
@@ -59,27 +57,30 @@ async def test_a_long_result_keeps_its_nan_and_loses_a_key(monkeypatch):
     trace = await fetched({"page": "a" * 30_000 + "MADEUP-0123456789", "score": float("nan")})
     entry = trace.sent_to("a").newest
     for text in (trace.of_kind("tool_result")[0].text, entry.text):
-        assert text.endswith('a[key hidden]","score":NaN}')
+        assert text.replace(" ", "").endswith('a[keyhidden]","score":NaN}')
     assert b"MADEUP" not in pickle.dumps(trace)
 
 
-async def test_a_long_result_is_an_entry_like_any_other():
-    entry = (await fetched({"page": "a" * 30_000})).sent_to("a").newest
-    assert isinstance(entry, Entry) and replace(entry, text="other").text == "other"
-    assert pickle.loads(pickle.dumps(entry)).text == replace(entry, before=None).text == entry.text
+@pytest.mark.parametrize("count", [2, 200, 201, 5000])
+async def test_a_step_has_one_format_at_every_size(count):
+    result = {"rows": [{"id": number} for number in range(count)]}
+    assert (await fetched(result)).of_kind("tool_result")[0].text == json.dumps(result)
 
 
-async def test_a_step_and_a_request_share_one_copy_of_a_long_result():
-    await fetched({})  # So that imports are not counted.
-    result = {"page": "a" * 2_000_000}
-    tracemalloc.start()
-    try:
-        trace = await fetched(result)
-        gc.collect()
-        held, _ = tracemalloc.get_traced_memory()
-    finally:
-        tracemalloc.stop()
-    assert 2_000_000 < trace.chars < held < 3_000_000
+@pytest.mark.parametrize("row", [0, 100, 617, 998])
+async def test_a_row_that_a_later_plugin_blanks_is_not_shown_as_sent(row):
+    def fetch():
+        return {"rows": [{"note": "PRIVATE" if n == row else "-"} for n in range(999)]}
+
+    class Blank(BasePlugin):
+        async def on_event_callback(self, *, invocation_context, event):
+            for response in event.get_function_responses():
+                response.response["rows"][row]["note"] = "-"
+
+    root, tracer = agent("a", ("fetch", {}), "ok", tools=[fetch]), TracePlugin()
+    await PlainRunner(root, plugins=[tracer, Blank("blank")]).say("hi")
+    sent = tracer.trace.sent_to("a").text
+    assert "PRIVATE" not in sent and sent.count('"-"') == 999
 
 
 async def test_a_callbacks_edit_deep_inside_an_old_result_is_seen():

@@ -1,197 +1,146 @@
-"""Fills a tool's arguments from what was said. A value that is in doubt is left missing."""
+"""A tool's arguments: the values that the caller gave, or else the few that need no guess."""
 
 import re
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from fractions import Fraction
+from itertools import pairwise
 from typing import Any
 
+from . import sentences
 from .options import Option, Schema
-from .words import (
-    KANJI_OR_KATAKANA,
-    NUMBERS,
-    TIMES,
-    folded,
-    is_number,
-    is_unspaced,
-    is_yes,
-    mentions,
-    negation_in,
-    stem,
-    tokens,
-    words,
-)
+from .reading import Reading, parsed
+from .sentences import GiveUp
+from .words import FILLER, NUMBERS, folded, is_courtesy, mentions, negation_in, tokens, words
 
-_NUMBER = re.compile(
-    rf"(?<![a-z\d.,:/-])(-?\d+(?:,\d{{3}})*(?:\.\d+)?(?![:/-]?\d)|(?:{'|'.join(NUMBERS)})\b)"
-    r"[ -]?([^\W\d]*)"
-)
-_WHOLE_TEXT = {"query", "q", "question", "request", "text", "message", "prompt", "topic", "input"}
-_STARTS = {"origin", "from", "source", "start", "departure"}
-_FROM = re.compile(r"\b(from|out of|leav\w+) (the )?$")
-_NAME = re.compile(r"(?<=[^.?!] )(?:[A-ZÀ-Þ][\w-]+ ?)+|\b[A-Z]+-?\d[\w-]*")
+_NUMBER = rf"-?\d+(?:,\d{{3}})*(?:\.\d+)?|(?:{'|'.join(NUMBERS)})\b"
+_TRUTH = {"true": True, "yes": True, "false": False, "no": False}
 
 
-@dataclass
-class Sources:
-    """Where values may come from. Each list has the newest text first."""
-
-    own: list[str]  # The words that asked for this call, and the answers to questions about it.
-    earlier: list[str] = field(default_factory=list)  # The rest of what the user has said.
-    asides: list[str] = field(default_factory=list)  # Said in place of an answer.
-    shared: str = ""  # Said of a list that this call is part of.
-    instruction: str = ""
-    used: dict[str, Any] = field(default_factory=dict)  # The arguments of earlier calls.
-    is_steered: bool = False  # Then only a name is taken to stand for another value.
+def _is_numeric(field: Schema) -> bool:
+    return field.get("type") in ("integer", "number")
 
 
-def fill(tool: Option, sources: Sources) -> tuple[dict[str, Any], str | None]:
-    """The arguments that were found, and the first required one that was not."""
-    args: dict[str, Any] = {}
-    required = (tool.schema or {}).get("required", ())
-    for name, spec in tool.fields.items():
-        if "enum" in spec:
-            values = _listed_value(tool, name, sources, list(args.values()))
-        elif spec.get("type") in ("integer", "number"):
-            values = _number(tool, name, sources)
+def _typed(value: Any, field: Schema) -> Any:
+    """A value as its parameter takes it, or None if it is not of that type."""
+    if field.get("type") == "array":
+        return items if isinstance(items := parsed(value), list | tuple) else [value]
+    if "enum" in field:
+        return next((each for each in field["enum"] if folded(each) == folded(value)), None)
+    if _is_numeric(field):
+        if not re.fullmatch(_NUMBER, text := folded(value)):
+            return None
+        number = Fraction(NUMBERS.index(text) + 1 if text in NUMBERS else text.replace(",", ""))
+        if number.denominator == 1:
+            return int(number)
+        return float(number) if field["type"] == "number" else None
+    if field.get("type") == "boolean":
+        return _TRUTH.get(folded(value))
+    return str(value) if field.get("type") == "string" else parsed(value)
+
+
+def _named_values(tool: Option, name: str) -> re.Pattern[str]:
+    """Finds `name: value`, up to the next label or sentence; for a number, also `2 names`."""
+    label, others = name.replace("_", "[_ ]"), "|".join(tool.fields).replace("_", "[_ ]")
+    end = rf"(?=[,;]?\s+(?:{others})\s*[:=]|[,;]\s*\w+\s*[:=]|[.?!](?:\s|$)|\n|$)"
+    if not _is_numeric(tool.fields[name]):
+        return re.compile(rf'\b{label}\s*[:=] *(?:"([^"]*)"|(\S.*?){end})', re.I)
+    unit = rf"(?<![\w.,:/-])({_NUMBER})[ -]?{label.removesuffix('s')}s?\b"
+    return re.compile(rf'\b{label}\s*[:=] *"?({_NUMBER})(?![\w:/-]|[.,]\d)|{unit}', re.I)
+
+
+def _values_in(text: str, tool: Option, name: str) -> list[Any]:
+    """All that a text offers for one parameter. None stands for a value that does not fit."""
+    field = tool.fields[name]
+    if isinstance(sent := parsed(text), dict) and name in sent:
+        return [_typed(sent[name], field)]
+    found = [match[1] or match[2] for match in _named_values(tool, name).finditer(text)]
+    # Of two parameters with the same choices, only a label says which is meant.
+    if not found and all(tool.choices.count(each) == 1 for each in field.get("enum", ())):
+        found = [each for each in field.get("enum", ()) if mentions(text, each)]
+    return [_typed(value, field) for value in dict.fromkeys(found)]
+
+
+def stray_word(tool: Option, text: str, given: Mapping[str, Any]) -> str:
+    """The first word or number of a text that is no value, no courtesy and not the tool's own."""
+    for name in tool.fields:
+        text = _named_values(tool, name).sub(" ", text)
+    known = {folded(token) for value in given.values() for token in tokens(str(value))}
+    placed = (t for t in tokens(text) if not (is_courtesy(t) or folded(t) in known))
+    return next((token for token in placed if not words(token) & tool.vocabulary), "")
+
+
+def _as_answer(tool: Option, name: str, text: str) -> str:
+    """A reply to the question about `name`, with that label if it is bare. Empty if it is none."""
+    bare, field = text.strip(' .!。"').removesuffix("です"), tool.fields[name]
+    if _is_numeric(field):
+        is_bare = bool(re.fullmatch(_NUMBER, folded(bare)))
+    else:
+        is_plain = not (re.search(r'[?？:="]', bare) or FILLER & set(folded(bare).split()))
+        is_bare = is_plain and len(bare.split()) <= 3 and not _values_in(text, tool, name)
+    if negation_in(text) and field.get("type") != "boolean":
+        return ""
+    return f'{name}: "{bare}"' if is_bare else "" if stray_word(tool, text, {}) else text
+
+
+def thread_for(tool: Option, reading: Reading) -> list[str]:
+    """The answers to its questions about a tool, newest first, and the message that began them."""
+    thread = []
+    for turn, before in pairwise(reversed(reading.turns)):
+        name = sentences.asked_for(tool, before.reply)
+        if answer := name and _as_answer(tool, name, turn.request):
+            thread.append(answer)
+        elif sentences.HOLDS not in turn.reply:
+            return [*thread, turn.request]
+    return thread
+
+
+def was_sent(name: str, value: Any, heard: str) -> bool:
+    """Whether a given value occurs in what an agent was sent. For yes or no, its name must."""
+    if isinstance(value, list | tuple | dict):
+        parts = value.items() if isinstance(value, dict) else ((name, item) for item in value)
+        return all(was_sent(key, part, heard) for key, part in parts)
+    if isinstance(value, bool):
+        return mentions(heard, name)
+    if isinstance(value, int | float):
+        numbers = re.findall(rf"(?<![a-z\d.,:])({_NUMBER})(?![a-z\d]|:\d)", folded(heard))
+        return value in (_typed(number, {"type": "number"}) for number in numbers)
+    return mentions(heard, value)
+
+
+def _plain_value(tool: Option, name: str, reading: Reading, is_steered: bool) -> Any:
+    """The value in the newest text that has one. Gives up if newer words may mean another."""
+    texts, doubts = thread_for(tool, reading), list[str]()
+    is_listed, own = "enum" in tool.fields[name] and name in tool.required, len(texts)
+    if is_listed:  # Such a value cannot be mistaken for other words, so it may come from earlier.
+        texts += [turn.request for turn in reversed(reading.turns[:-own])]
+        texts += [reading.instruction] if tool.only_looks else []
+    for index, text in enumerate(texts):
+        if not (values := _values_in(text, tool, name)):
+            doubts += tool.unknown_in(text, names_only=is_steered) if is_listed else []
+            continue
+        if index >= own and negation_in(text):
+            doubts.append(negation_in(text))
+        if doubts or len(values) > 1 or values[0] is None:
+            why = f'"{doubts[0]}" may change' if doubts else "it cannot read"
+            raise GiveUp(f"{why} the {name}. {sentences.question(tool, name)}")
+        return values[0]
+    return None
+
+
+def fill(tool: Option, reading: Reading, given: Mapping[str, Any], is_steered: bool) -> Schema:
+    """The arguments that can be had. Those that cannot are left out."""
+    if tool.takes_the_message:
+        return {"request": reading.now.request}
+    args = {}
+    for name, field in tool.fields.items():
+        is_free_text = field.get("type") == "string" and "enum" not in field
+        if name in given:
+            value = _typed(given[name], field)
+            value = given[name] if value is None else value  # The tool may refuse it.
+            args[name] = value if was_sent(name, value, reading.heard) else None
+        elif given and tool.is_agent and name in tool.required and is_free_text:
+            sent = (str(v) for key, v in given.items() if was_sent(key, v, reading.heard))
+            args[name] = ", ".join(dict.fromkeys(sent)) or None
         else:
-            values = _labelled(name, spec, [*sources.own, *sources.earlier, sources.instruction])
-            if not values and name in required:
-                values = [v for v in _unlabelled(tool, name, sources) if v not in args.values()]
-        if values and (spec.get("many") or len(values) == 1):
-            args[name] = values if spec.get("many") else values[0]
-    return args, next((name for name in required if name not in args), None)
-
-
-def _listed_value(tool: Option, name: str, sources: Sources, taken: list[Any]) -> list[Any]:
-    """The values in the newest text that names any, unless a newer one may mean another."""
-    spec = tool.fields[name]
-    is_paired = sum(other.get("enum") == spec["enum"] for other in tool.fields.values()) > 1
-    is_start = bool(_STARTS & set(name.split("_")))
-    strange = tool.names_in if sources.is_steered else tool.unknown_in
-    if any(tool.names_in(text) or tool.named_in(text) for text in sources.asides):
-        return []
-    for text in [*sources.own, *sources.earlier, sources.instruction]:
-        is_own, plain = text in sources.own, folded(text)
-        spots = [(at, value) for value in spec["enum"] for at in mentions(text, value)]
-        is_instruction = text is sources.instruction
-        if not (is_own or is_instruction) and (tool.names_in(text) or spots and negation_in(text)):
-            return []
-        values = []
-        for at, value in sorted(spots, key=lambda spot: spot[0]):
-            before, after = plain[:at], plain[at + len(str(value)) :]
-            is_from = bool(_FROM.search(before)) or after.startswith("から")
-            if is_start:
-                fits = not before.endswith((" to ", " to the "))
-            else:
-                fits = not is_from or bool(
-                    re.search(rf"from (a |an |the )?{name}", tool.description)
-                )
-            if fits and not (is_paired and value in taken):
-                values.append(value)
-        if values or (spots and not is_paired) or (is_own and strange(text)):
-            return list(dict.fromkeys(values))
-    return []
-
-
-def _number(tool: Option, name: str, sources: Sources) -> list[Any]:
-    """A number that comes with its name, as in `2 litres`. One from an earlier request is stale."""
-    spec, label = tool.fields[name], re.escape(name).replace("_", "[_ ]")
-    for text in [*sources.own, sources.shared, sources.instruction]:
-        plain = folded(text)
-        found = list(_NUMBER.finditer(plain))
-        pair = re.compile(rf'\b{label}"?(?:\s*[:=]| is )\s*"?$')
-        ours = [n for n in found if stem(n[2]) in words(name) or pair.search(plain[: n.start()])]
-        if not ours and text in sources.own and len(found) == 1 and not name.endswith("s"):
-            # A name such as `amount` is not a unit, so the unit may be one that the tool speaks of.
-            unit = found[0][2]
-            is_counter = is_unspaced(unit) and is_unspaced(tool.description)
-            is_unit = stem(unit) in words(tool.description) - words(" ".join(tool.fields))
-            ours = found if is_counter or is_unit else []
-        if any(_is_part_of_more(plain[: each.start()]) for each in ours):
-            return []
-        if ours:
-            numbers = [_value(each[1]) for each in ours]
-            is_whole = all(isinstance(number, int) for number in numbers)
-            return numbers if is_whole or spec["type"] == "number" else []
-    return []
-
-
-def _is_part_of_more(before: str) -> bool:
-    """Whether a number goes on from another, as in `twenty two` and `2 or 3`."""
-    last = [token for token in tokens(before)[-2:] if token not in ("or", "to")]
-    is_joined = not before.rstrip().endswith(",")
-    return is_joined and bool(last) and (is_number(last[-1]) or last[-1].endswith(("ty", "dred")))
-
-
-def _value(text: str) -> float:
-    number = NUMBERS.index(text) + 1 if text in NUMBERS else float(text.replace(",", ""))
-    return int(number) if number % 1 == 0 else number
-
-
-def _labelled(name: str, spec: Schema, texts: list[str]) -> list[Any]:
-    """A value that comes with its name: `name is Ada`, `"colour": "red"`, `express`."""
-    label = re.escape(name).replace("_", "[_ ]")
-    for text in texts:
-        pair = re.search(rf'\b{label}"?(?:\s*[:=]| is )\s*("[^"]*"|[^\s,;}}]+)', text, re.I)
-        value = pair[1].rstrip(".?!").strip('"') if pair else ""
-        if spec.get("type") == "boolean":
-            if found := re.search(rf"\b(no |not |without )?{label}\b", text, re.I):
-                return [not found[1] and value.lower() not in ("false", "no")]
-        elif spec.get("type") != "object" and (words(value) or re.search(r"\d", value)):
-            return [value]
-    return []
-
-
-def _unlabelled(tool: Option, name: str, sources: Sources) -> list[Any]:
-    """What could be free text for a parameter: a quotation, a name, or the last word."""
-    text, kind = sources.own[-1], tool.fields[name].get("type")
-    if kind in ("boolean", "object"):
-        return []
-    if name in _WHOLE_TEXT:
-        return [text]
-    last = r"(\w+)[.?!]?$" if tool.takes_notes else r"\b(?:in|to|for|about) (\w+)[.?!]?$"
-    for candidates in (
-        re.findall(r'["“「]([^"”」]+)["”」]', text) if not text.startswith("{") else [],
-        [found.strip() for found in _NAME.findall(text)],
-        re.findall(rf"({KANJI_OR_KATAKANA})(?=[のでにへをはまか的])", text),
-        re.findall(last, text),
-    ):
-        if fresh := [each for each in candidates if _may_be_a_value(tool, each)]:
-            return [] if _is_a_guess(tool, name, text, fresh[0]) else fresh
-    can_reuse = tool.is_harmless and name in sources.used and not tool.unknown_in(text)
-    return [sources.used[name]] if can_reuse else []
-
-
-def _is_a_guess(tool: Option, name: str, text: str, value: str) -> bool:
-    """For an action: what it is about is not whom it is for, and one plain word is like another."""
-    if tool.is_harmless or re.search(rf'["“「]{re.escape(value)}', text):
-        return False
-    if f" about {value}" in text:
-        return name not in ("subject", "title")
-    return value.islower() and tool.unknown_in(text) != [value]
-
-
-def _may_be_a_value(tool: Option, text: str) -> bool:
-    if text.casefold() in TIMES or is_number(text):
-        return False
-    own = words(tool.name) if tool.takes_notes else words(f"{tool.name} {tool.description}")
-    return not words(text) & own and (bool(words(text)) or text[-1].isdigit())
-
-
-def as_answer(tool: Option, name: str, text: str) -> str | None:
-    """A reply to the question about `name`, labelled to be found. None if it is no answer."""
-    spec, bare = tool.fields[name], text.strip(" .!。").removesuffix("です").replace('"', "")
-    if "enum" in spec:
-        return text if tool.named_in(text) or tool.names_in(text) else None
-    if spec.get("type") in ("integer", "number"):
-        if _number(tool, name, Sources([text])):
-            return text
-        alone = re.fullmatch(
-            r"(?:(?:just|only|for|make it|no,) )*(\S+?)(?:,? please)?", folded(bare)
-        )
-        return f"{name}: {alone[1]}" if alone and _NUMBER.fullmatch(f"{alone[1]} ") else None
-    if spec.get("type") == "boolean":
-        return f"{name}: {is_yes(text)}" if is_yes(text) or negation_in(text) else None
-    if _labelled(name, spec, [text]):
-        return text
-    is_plain = len(tokens(text)) <= 4 and not text.rstrip().endswith("?") and not negation_in(text)
-    return f'{name}: "{bare}"' if is_plain or name in _WHOLE_TEXT else None
+            args[name] = _plain_value(tool, name, reading, is_steered)
+    return {name: value for name, value in args.items() if value is not None}

@@ -1,4 +1,4 @@
-"""OfflineModel: decides from the request alone, by matching words."""
+"""OfflineModel: goes where it is steered, or else matches words, and says when it cannot."""
 
 import json
 import re
@@ -7,23 +7,22 @@ from typing import Any
 
 from google.adk.models import BaseLlm, LlmRequest, LlmResponse
 
-from ...steps import STAND_IN
-from ...tracing import team
-from ...tracing.as_text import value_text
-from ...tracing.steering import Steering, current_steering
+from ...adk_internals import TRANSFER_TOOL
+from ...steps import GAVE_UP, STAND_IN
+from ...team import links
+from ...wording import listed
 from ..scripted import as_response
 from . import sentences
-from .arguments import Sources, fill
-from .doubts import is_only_values, objection
-from .options import Option, Schema, fields
-from .reading import TRANSFER, Reading
-from .wishes import Wish, current_wishes
-from .words import clauses, is_japanese, is_question, is_yes, negation_in, words
+from .arguments import fill, stray_word, thread_for
+from .options import Option, best_matches
+from .reading import Reading, parsed
+from .sentences import GiveUp
+from .steering import Steering, current_steering
+from .words import clauses, is_question, negation_in, words
 
-Call = tuple[str, dict[str, Any]]
-Move = str | list[Call]
-_GREETING = re.compile(r"(hello|hi|hey|thanks|thx|thank you|what can you do|こんにちは)\W*", re.I)
-_EMPTY = {"integer": 0, "number": 0, "boolean": False, "object": {}}
+Move = str | list[tuple[str, dict[str, Any]]]  # Words, or calls.
+_GOES_ON = re.compile(r"(and|what about|how about)\b", re.I)
+_EMPTY = {"integer": 0, "number": 0, "boolean": False, "object": {}, "array": []}
 
 
 class OfflineModel(BaseLlm):
@@ -34,213 +33,155 @@ class OfflineModel(BaseLlm):
     async def generate_content_async(
         self, llm_request: LlmRequest, stream: bool = False
     ) -> AsyncGenerator[LlmResponse, None]:
-        yield as_response(_decide(Reading(llm_request), current_steering.get()))
-
-
-def _decide(reading: Reading, steering: Steering | None) -> Move:
-    now = reading.now
-    if steering and (move := _steered(reading, steering)):
-        return move
-    is_target = steering is not None and reading.agent in steering.reached
-    is_back = bool(now.overheard and reading.name) and not is_target  # Others did the work.
-    if now.results or (steering and is_back and not steering.is_step_of_a_workflow(reading.agent)):
-        heard = [] if now.is_spoken and now.results else now.overheard
-        return _conclude(reading, [*heard, *now.results])  # One round, so it cannot loop.
-
-    wishes = current_wishes(reading, [])
-    if tied := next((wish for wish in wishes if wish.rivals), None):
-        return sentences.which([tied.option, *tied.rivals])
-    if calls := [wish for wish in wishes if wish.option.schema is not None]:
-        return _act(reading, calls)
-    subject = words(now.request)
-    is_mine = bool(subject & words(reading.description))
-    targets = [wish.option.name for wish in wishes]
-    if reading.parent and subject and not (is_mine or is_target or _is_refusal(reading)):
-        targets.append(reading.parent)
-    for target in targets:
-        if target not in _tried(reading) and not now.overheard:
-            return [(TRANSFER, {"agent_name": target})]
-    return _conclude(reading, now.overheard)
-
-
-def _tried(reading: Reading) -> set[Any]:
-    """Who has had this message already, and what this agent has called for it."""
-    calls = reading.now.calls
-    return reading.now.others | {args.get("agent_name", name) for name, args in calls}
-
-
-def _is_refusal(reading: Reading) -> bool:
-    return is_question(reading.turns[-2].reply) and bool(negation_in(reading.now.request))
+        reading, steering = Reading(llm_request), current_steering.get() or Steering()
+        try:
+            response = as_response(_steered(reading, steering) or _unsteered(reading, steering))
+        except GiveUp as reason:
+            response = as_response(_in_shape(reading, f"The {STAND_IN} gives up: {reason}"))
+            response.custom_metadata = {GAVE_UP: True}
+        yield response
 
 
 def _steered(reading: Reading, steering: Steering) -> Move | None:
     """The next move towards the targets: own tools first, then calls, then a transfer."""
-    steering.reach(reading.agent)
-    now, tried = reading.now, _tried(reading)
-    links = [link for link in steering.ways_on(reading.agent) if link.name not in tried]
+    now, agent = reading.now, reading.agent
+    steering.reach(agent)
+    ways = [link for link in steering.ways_on(agent) if link.name not in now.tried]
     own = [tool for tool in reading.tools if tool.name in steering.waiting and not tool.is_agent]
-    called = [tool for tool in reading.tools if tool.name in [link.name for link in links]]
-    if tools := own or called:
-        for tool in own:
-            steering.reach(tool.name)
-        return _act(reading, current_wishes(reading, tools))
-    transfers = [link for link in links if link.via == team.TRANSFER]
-    children = [link for link in transfers if _parent_of(link) == reading.agent]
-    # Having worked, an agent hands on only to a child: nothing but an instruction would do more.
-    if ways := children or ([] if now.results else transfers):
-        return [(TRANSFER, {"agent_name": ways[0].name})]
-    for name in reading.built_in:
-        steering.reach(name)
-    if now.results or steering.reached or steering.is_step_of_a_workflow(reading.agent):
+    if tools := own or [tool for tool in reading.tools if tool.name in [w.name for w in ways]]:
+        steering.reach(*(tool.name for tool in own))
+        return _calls(reading, tools, steering.values, is_steered=True)
+    for way in (way for way in ways if way.via == links.TRANSFER):
+        # Only an instruction would make an agent that has worked, or a task, go sideways or up.
+        if way.name in steering.children_of(agent) or not (now.results or reading.is_task):
+            return [(TRANSFER_TOOL, {"agent_name": way.name})]
+    steering.reach(*reading.built_in)
+    if now.results or steering.reached or not steering.waiting or steering.is_a_step(agent):
         return None
-    return _in_shape(reading, sentences.no_way(reading.agent, steering.waiting))
+    if reading.is_task:
+        return sentences.holding(agent, reading.turns[-2].reply)
+    raise GiveUp(f"it was steered to {listed(steering.waiting)}, and {agent} has no way there.")
 
 
-def _parent_of(link: team.Link) -> str:
-    parent = getattr(link.receiver, "parent_agent", None)
-    return parent.name if parent else ""
+def _unsteered(reading: Reading, steering: Steering) -> Move:
+    now, agent = reading.now, reading.agent
+    is_target, subject = agent in steering.reached, words(now.request)
+    is_back = steering.reached and now.overheard and reading.is_introduced and not is_target
+    if now.results or (is_back and not steering.is_a_step(agent)):
+        heard = [] if now.is_spoken and now.results else now.overheard
+        return _report(reading, [*heard, *now.results])  # One round, so it cannot loop.
+    chosen = _matching(reading) or _going_on(reading)
+    if tools := [option for option in chosen if option.schema is not None]:
+        return _calls(reading, tools, steering.values, is_steered=False)
+    if now.overheard:
+        return _report(reading, now.overheard)
+    if reading.is_task and is_question(reading.turns[-2].reply) and not negation_in(now.request):
+        return sentences.holding(agent, reading.turns[-2].reply)
+    is_mine = not subject or subject & words(reading.description)
+    targets = [option.name for option in chosen]
+    targets += [] if is_mine or is_target or reading.is_task else [reading.parent]
+    if untried := [target for target in targets if target and target not in now.tried]:
+        return [(TRANSFER_TOOL, {"agent_name": untried[0]})]
+    names = [option.name for option in reading.options]
+    if subject and reading.built_in:
+        raise GiveUp(f"it cannot use {listed(reading.built_in)}, which only a real model has.")
+    if subject and not names:
+        raise GiveUp(f"{agent} has no tool, and only a real model can write an answer.")
+    if not is_mine:
+        few = names if len(names) <= 4 else [*names[:3], "the others"]
+        raise GiveUp(f"no word matches {listed(few, 'or')}.")
+    offer = f"I can help with: {', '.join(map(sentences.spaced, names))}."
+    return _in_shape(reading, offer if names else "Hello.")
 
 
-def _act(reading: Reading, wishes: list[Wish]) -> Move:
-    """Makes the calls if all of them are sure, and otherwise asks about the first that is not."""
-    calls: list[Call] = []
-    request = reading.now.request
-    japanese = is_japanese(request)
-    for wish in wishes:
-        tool = wish.option
-        args, missing = _arguments(reading, wish)
-        word = "" if tool.is_agent else _objection(reading, wish, args)
-        is_a_value = (
-            missing and "enum" in tool.fields[missing] and word in tool.names_in(wish.fresh)
-        )
-        # A look-up that was only handed over can start by asking for what it lacks.
-        can_ask = missing and tool.is_harmless and not words(wish.clause) & words(tool.name)
-        if word and negation_in(word):
-            return sentences.denial(word, japanese)
-        if (word and not (is_a_value or can_ask)) or not (
-            missing or wish.is_clear or tool.is_agent
-        ):
-            remark = _remark(reading, tool, len(wishes) - 1)
-            return sentences.confirmation(tool, args, word, remark, japanese)
-        if missing:
-            return _ask(reading, wish, missing)
-        if (tool.name, args) not in calls:
-            calls.append((tool.name, args))
+def _matching(reading: Reading) -> list[Option]:
+    """The option that each clause of the message shares most words with."""
+    request, chosen = reading.now.request, list[Option]()
+    if isinstance(sent := parsed(request), dict):  # From a parent, by way of an input_schema.
+        fitting = [tool for tool in reading.tools if set(tool.fields) == set(sent)]
+        if len(fitting) == 1:
+            return fitting
+    for clause in clauses(request):
+        best = best_matches(reading.options, clause)
+        if len(best) > 1:
+            raise GiveUp(f"the words fit {listed(option.name for option in best)} equally well.")
+        chosen += [option for option in best if option not in chosen]
+    return chosen
+
+
+def _going_on(reading: Reading) -> list[Option]:
+    """The one tool that a message answers a question about, or follows up on."""
+    request, before = reading.now.request, reading.turns[-2]
+    found = [tool for tool in reading.tools if len(thread_for(tool, reading)) > 1]
+    if len(found) > 1:
+        found = best_matches(found, thread_for(found[0], reading)[-1])
+    if is_question(before.reply) or _GOES_ON.match(request):
+        found += [
+            tool for tool in reading.tools if tool.takes_the_message and tool.name in before.tried
+        ]
+    return found if len(found) == 1 else []
+
+
+def _calls(reading: Reading, tools: list[Option], given: dict[str, Any], is_steered: bool) -> Move:
+    """Makes the calls, or asks for the first argument that one of them lacks."""
+    calls = []
+    for tool in tools:
+        thread = thread_for(tool, reading)
+        is_from_a_parent = isinstance(parsed(thread[-1]), dict)
+        is_vouched_for = is_steered or is_from_a_parent or tool.takes_the_message
+        if not is_vouched_for:
+            _refuse_a_risk(tool, thread, given)
+        args = fill(tool, reading, given, is_steered)
+        if missing := [name for name in tool.required if name not in args]:
+            return sentences.question(tool, missing[0])
+        if not (is_vouched_for or tool.only_looks or _is_ordered(tool, " ".join(thread))):
+            raise GiveUp(f"{tool.name} may change something, and the message does not name it.")
+        calls.append((tool.name, args))
     return calls
 
 
-def _remark(reading: Reading, tool: Option, others: int) -> str:
-    """What else a user should know before saying yes."""
-    if not tool.is_harmless and any(tool.name in dict(turn.calls) for turn in reading.turns):
-        return "A second call does not undo the first."
-    return "The rest of your request waits for this." if others else ""
+def _refuse_a_risk(tool: Option, thread: list[str], given: dict[str, Any]) -> None:
+    """Whatever may change something is called only if every word of the request has its place."""
+    if denial := negation_in(thread[-1]):
+        raise GiveUp(f'it cannot follow "{denial}", so it has done nothing.')
+    for text in [] if tool.only_looks else thread:
+        if word := stray_word(tool, text, given) or "".join(re.findall("[?？]", text)[:1]):
+            raise GiveUp(f'{tool.name} may change something, and it cannot follow "{word}".')
 
 
-def _ask(reading: Reading, wish: Wish, name: str) -> str:
-    tool, request = wish.option, reading.now.request
-    japanese = is_japanese(request)
-    asking = sentences.question(tool, name, japanese)
-    strange = tool.unknown_in(wish.clause)
-    was_named = any(tool.named_in(turn.request) for turn in reading.turns[:-1])
-    if reading.turns[-2].reply.endswith(asking) and not tool.named_in(request):
-        asking = sentences.unread(japanese) + asking
-    elif strange and was_named and "enum" in tool.fields[name] and not japanese:
-        asking = sentences.unsure_of(strange[0], name) + asking
-    # After steering, only this tells the next request which tool the answer is for.
-    is_unnamed = not words(wish.clause) & tool.vocabulary and len(reading.tools) > 1
-    return f"{tool.name}: {asking}" if is_unnamed else asking
+def _is_ordered(tool: Option, text: str) -> bool:
+    """Whether a text has the whole of a tool's name, or of its description's first sentence."""
+    titles = [*[tool.name] * (not tool.is_agent), re.split(r"[.,:。]", tool.description)[0]]
+    needed = (words(title) - words(" ".join(tool.fields)) for title in titles)
+    takes_notes = tool.name.lower().startswith(("note_", "remember"))
+    return takes_notes or any(each and each <= words(text) for each in needed)
 
 
-def _objection(reading: Reading, wish: Wish, args: dict[str, Any]) -> str:
-    if not wish.fresh:  # Vouched for, by a "yes" or by steering, which does not outweigh a "not".
-        is_new = wish.clause in reading.now.request and not wish.option.takes_notes
-        return negation_in(wish.clause) if is_new else ""
-    job = reading.description
-    return objection(wish.option, wish.fresh, reading.now.request, args.values(), job)
-
-
-def _arguments(reading: Reading, wish: Wish) -> tuple[dict[str, Any], str | None]:
-    if wish.option.is_agent:
-        return {"request": reading.now.request}, None
-    own, turns = [*wish.answers, wish.clause], reading.turns[::-1]
-    earlier = [
-        turn.request
-        for turn in turns
-        if turn.request not in wish.asides and clauses(turn.request) != clauses(wish.clause)
-    ]
-    used = {
-        name: value
-        for turn in reading.turns
-        for _, args in turn.calls
-        for name, value in args.items()
-    }
-    return fill(
-        wish.option,
-        Sources(
-            own, earlier, list(wish.asides), wish.shared, reading.instruction, used, wish.is_steered
-        ),
-    )
-
-
-def _dead_end(reading: Reading) -> str:
-    request, options = reading.now.request, reading.options
-    japanese = is_japanese(request)
-    if _is_refusal(reading):
-        return sentences.nothing_done(japanese)
-    if reading.built_in and not _GREETING.fullmatch(request):
-        return sentences.built_in(reading.built_in)
-    is_an_answer = is_yes(request) or any(is_only_values(tool, request) for tool in reading.tools)
-    if len(reading.turns) == 2 and is_an_answer:
-        return sentences.answer_alone()
-    offer = sentences.offer(options, reading.description, japanese)
-    if _GREETING.fullmatch(request) or not options:
-        return offer
-    if words(request) & words(reading.description):
-        return f"{offer} (The {STAND_IN} needs a word such as: {sentences.keywords(options)}.)"
-    return sentences.no_match(reading.agent, options, japanese)
-
-
-def _conclude(reading: Reading, results: list[Any]) -> Move:
-    japanese = is_japanese(reading.now.request)
-    reports = dict.fromkeys(sentences.report(result, japanese) for result in results)
-    return _in_shape(reading, " ".join(reports) or _dead_end(reading))
+def _report(reading: Reading, results: list[Any]) -> Move:
+    return _in_shape(reading, " ".join(dict.fromkeys(map(sentences.report, results))))
 
 
 def _in_shape(reading: Reading, text: str) -> Move:
     """A last word, as the agent must give it: plain, in a schema, or through a finishing tool."""
-    finish = reading.finish
+    finish, schema = reading.finish, reading.reply_schema
     if finish is None:
-        schema = reading.reply_schema
-        return json.dumps(_shaped(reading, schema, text), ensure_ascii=False) if schema else text
-    schema = finish.schema or {}
-    if any(name == finish.name for name, _ in reading.now.calls):
-        return text  # ADK refused the last attempt, and another would fare no better.
-    if finish.name == "finish_task" and is_question(text):
+        shaped = schema and _shaped(reading, Option("", "", schema), text)
+        return json.dumps(shaped, ensure_ascii=False) if schema else text
+    # If ADK has refused one attempt to finish, another would fare no better.
+    if finish.name in reading.now.tried or (reading.is_task and is_question(text)):
         return text
-    if (
-        finish.name == "finish_task"
-        and not reading.now.results
-        and list(finish.fields) != ["result"]
-    ):
-        args, missing = _arguments(reading, Wish(finish, reading.now.request))
-        japanese = is_japanese(reading.now.request)
-        return sentences.question(finish, missing, japanese) if missing else [(finish.name, args)]
-    return [(finish.name, _shaped(reading, schema, text))]
+    return [(finish.name, _shaped(reading, finish, text))]
 
 
-def _shaped(reading: Reading, schema: Schema, text: str) -> Any:
-    """An answer in the shape that a schema demands. What is not known is left empty."""
-    if "properties" not in schema:
-        return [] if schema.get("type") == "array" else text
-    said = [value_text(each) for each in reading.now.results] + [reading.now.request]
-    found = fill(Option("", "", {**schema, "required": []}), Sources(said))[0]
-    for result in reading.now.results:
-        found |= result if isinstance(result, dict) else {}
-    shaped = {}
-    for name, field in fields(schema).items():
+def _shaped(reading: Reading, form: Option, text: str) -> Any:
+    """An answer in the shape that a schema demands. What no result holds is left empty."""
+    if not form.fields:
+        return _EMPTY.get((form.schema or {}).get("type", ""), text)
+    shaped, results = {}, [each for each in reading.now.results if isinstance(each, dict)]
+    for name, field in form.fields.items():
         empty = field["enum"][0] if "enum" in field else _EMPTY.get(field.get("type", ""), text)
-        if name in found and name != "result":
-            shaped[name] = found[name]
-        elif name in schema.get("required", ()):
-            shaped[name] = [] if field.get("many") else empty
+        if found := [result[name] for result in results if name in result and name != "result"]:
+            shaped[name] = found[-1]
+        elif name in form.required:
+            shaped[name] = empty
     return shaped

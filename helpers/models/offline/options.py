@@ -2,31 +2,13 @@
 
 import re
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
-from .words import FILLER, TIMES, is_number, is_unspaced, mentions, stem, tokens, words
+from .words import NUMBERS, is_unspaced, tokens, words
 
 Schema = dict[str, Any]
-# A tool whose name or description starts with one of these does no harm if it was not wanted.
-_LOOKS = {stem(v) for v in ("find", "get", "search", "list", "look", "lookup", "check", "fetch")}
-_NOTES = {stem(verb) for verb in ("note", "remember", "store", "save", "record")}
-_POLITE_KANJI = {"教", "願", "下", "私", "何"}
-_BEFORE_A_NAME = {"in", "to", "about", "at", "near", "for", "from", "of", "via"}
-
-
-def fields(schema: Schema) -> dict[str, Schema]:
-    """A schema's properties, with references and `X | None` looked through."""
-
-    def plain(field: Schema) -> Schema:
-        field = next((each for each in field.get("anyOf", ()) if each.get("type") != "null"), field)
-        definitions = schema.get("$defs", {})
-        field = definitions.get(field.get("$ref", "").rpartition("/")[2], field)
-        if field.get("type") == "array":
-            return {**plain(field.get("items") or {}), "many": True}
-        return {**field, "enum": [field["const"]]} if "const" in field else field
-
-    return {name: plain(field) for name, field in schema.get("properties", {}).items()}
+_LOOKS = re.compile(r"(?i)(find|get|search|list|look|lookup|fetch|read|show|retrieve|return)(e?s)?")
+_NAME = re.compile(r"(?<=[\w,] )[A-Z][a-z]+|^[A-Z][a-z]+(?=\W*$)")
 
 
 @dataclass
@@ -36,73 +18,57 @@ class Option:
     name: str
     description: str
     schema: Schema | None = None
-    details: str = ""  # The rest of the docstring.
     is_agent: bool = True
 
-    @cached_property
-    def fields(self) -> dict[str, Schema]:
-        return fields(self.schema or {})
+    def __post_init__(self) -> None:
+        schema = self.schema or {}
+        self.required: list[str] = schema.get("required", [])
+        self.fields = {name: self._plain(f) for name, f in schema.get("properties", {}).items()}
+        self.choices = [value for field in self.fields.values() for value in field.get("enum", ())]
+        # A place or a person in the description is not one that the tool takes.
+        own = [self.name, _NAME.sub("", self.description), *self.fields, *map(str, self.choices)]
+        self.vocabulary = words(" ".join(own))
 
-    @cached_property
-    def choices(self) -> list[Any]:
-        return [value for field in self.fields.values() for value in field.get("enum", ())]
-
-    @cached_property
-    def verbs(self) -> set[str]:
-        """The first word of its name, and of its description."""
-        name = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", self.name)
-        return {
-            stem(tokens(text)[0].casefold()) for text in (name, self.description) if tokens(text)
-        }
-
-    @property
-    def takes_notes(self) -> bool:
-        return bool(self.verbs & _NOTES)
+    def _plain(self, field: Schema) -> Schema:
+        """A property, with references and `X | None` looked through."""
+        field = next((each for each in field.get("anyOf", ()) if each.get("type") != "null"), field)
+        definitions = (self.schema or {}).get("$defs", {})
+        field = definitions.get(field.get("$ref", "").rpartition("/")[2], field)
+        return {**field, "enum": [field["const"]]} if "const" in field else field
 
     @property
-    def is_harmless(self) -> bool:
-        is_look_up = self.verbs & _LOOKS or re.search(
-            "調べ|検索|取得", self.name + self.description
-        )
-        return self.is_agent or self.takes_notes or bool(is_look_up)
+    def takes_the_message(self) -> bool:
+        """Whether it is an agent that gets the user's own words, and decides for itself."""
+        return self.is_agent and list(self.fields) in ([], ["request"])
 
-    @cached_property
-    def vocabulary(self) -> set[str]:
-        """The words that describe it, less the names of people and places among them."""
-        plain = re.sub(r"(?<=[a-z,] )[A-Z][a-z]+", "", f"{self.description}\n{self.details}")
-        return words(" ".join([self.name, plain, *self.fields, *map(str, self.choices)]))
+    @property
+    def only_looks(self) -> bool:
+        """Whether its name and its description both say that it changes nothing."""
+        said = [self.description] if self.is_agent else [self.name, self.description or self.name]
+        is_said = all(_LOOKS.fullmatch(next(iter(tokens(text)), "")) for text in said)
+        is_said |= bool(re.search("調べ|検索|取得|探", self.name + self.description))
+        return is_said and not {"and", "or"} & set(tokens(self.name.lower()))
 
-    def named_in(self, text: str) -> list[Any]:
-        """The listed values that a text names."""
-        return [value for value in dict.fromkeys(self.choices) if mentions(text, value)]
+    def unknown_in(self, text: str, names_only: bool = False) -> list[str]:
+        """The words of a text that carry a meaning, and have no place in this tool."""
+        names = [*_NAME.findall(text), *filter(is_unspaced, tokens(text))]
+        found = names if names_only else tokens(text)
+        meant = (token for token in found if words(token) and token.casefold() not in NUMBERS)
+        return [token for token in meant if not words(token) & self.vocabulary]
 
-    def unknown_in(self, text: str) -> list[str]:
-        """The words of a text that have no place in this tool, as they were written."""
-        found, described = tokens(text), f"{self.description} {self.details}".casefold()
-        unknown = []
-        for before, token in zip(["", *found], found, strict=False):
-            plain, meaning = token.casefold(), words(token)
-            is_plain = plain in FILLER | TIMES | _POLITE_KANJI or is_number(plain)
-            is_letter = len(token) == 1 and not is_unspaced(token)
-            is_quoted = before and re.search(rf"\b{before.casefold()} {plain}\b", described)
-            if not (is_plain or is_letter or is_quoted or meaning & self.vocabulary):
-                unknown.append(token)
-        return unknown
 
-    def names_in(self, text: str) -> list[str]:
-        """Those unknown words that may name something: capitalised, after "to", or alone."""
-        found, unknown = tokens(text), self.unknown_in(text)
-        return [
-            token
-            for before, token in zip(["", *found], found, strict=False)
-            if token in unknown
-            and (
-                (
-                    len(found) <= 2
-                    and not (before.casefold() in ("a", "an", "the") or is_number(before))
-                )
-                or before.casefold() in _BEFORE_A_NAME
-                or is_unspaced(token)
-                or (token[0].isupper() and before)
-            )
-        ]
+def best_matches(options: list[Option], text: str) -> list[Option]:
+    """A word counts double in a name, and less the more options share it."""
+    asked = words(text)
+    hits = [(asked & words(option.name), asked & words(option.description)) for option in options]
+
+    def rarity(word: str) -> float:
+        return 1 / sum(word in name or word in about for name, about in hits)
+
+    # Among equals, an agent's own tool wins.
+    scores = [
+        (sum(map(rarity, [*sorted(name), *sorted(name | about)])), not option.is_agent)
+        for option, (name, about) in zip(options, hits, strict=True)
+    ]
+    best = max(scores, default=(0, False))
+    return [each for each, score in zip(options, scores, strict=True) if score == best and best[0]]

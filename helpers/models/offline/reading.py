@@ -9,25 +9,18 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from google.adk.models import LlmRequest
+from google.adk.tools import AgentTool, FunctionTool
 from google.genai import types
 from pydantic import TypeAdapter
 
-from ...tracing.as_text import instruction_text, is_quoted, part_text, unwrapped, value_text
+from ... import adk_internals as adk
+from ...tracing.as_text import as_json, instruction_text, is_quoted, part_text, unwrapped
 from .options import Option, Schema
 
-TRANSFER = "transfer_to_agent"
-_IDENTITY = re.compile(
-    r'You are an agent\. Your internal name is "(\w+)"\.'
-    r'(?: The description about you is "(.*?)"\.$)?',
-    re.S | re.M,
-)
-_TRANSFERS = "You have a list of other agents to transfer to:"
-_TARGET = re.compile(
-    r"Agent name: (\w+)\nAgent description: (.*?)\n\n\n(?=Agent name: |If you are the best)", re.S
-)
 # What a tool is for comes before its parameters, and before what ADK appends to a task.
-_DETAILS = re.compile(r"\n\s*(?:Args:|Returns:|:param |IMPORTANT: This tool delegates)")
-_QUOTE = re.compile(r"\[(\w+)\] (said|`(\w+)` tool returned)?.*?:\n<<<\w+>>>\n(.*)\n<<<", re.S)
+_DETAILS = re.compile(rf"\n\s*(?:Args:|Returns:|:param |{adk.TASK_ADVICE})")
+# Its own list of the choices does not tell an agent which was chosen.
+_CHOICES = re.compile(r"Which [\w ]+: [^?\n]*\?")
 
 
 @dataclass
@@ -35,30 +28,31 @@ class Turn:
     """One message from the user, and what has happened since."""
 
     request: str
-    calls: list[tuple[str, dict[str, Any]]] = field(default_factory=list)
     results: list[Any] = field(default_factory=list)
     reply: str = ""
-    others: set[str] = field(default_factory=set)  # Agents that have had their hands on it.
-    overheard: list[Any] = field(default_factory=list)  # Their results, or else their words.
+    tried: set[Any] = field(default_factory=set)  # Who has had it, and what was called for it.
+    overheard: list[Any] = field(default_factory=list)  # Other agents' results, or their words.
     is_spoken: bool = False  # Whether the user has had those.
 
 
 class Reading:
     def __init__(self, request: LlmRequest) -> None:
         instruction = instruction_text(request.config)
-        identity = _IDENTITY.search(instruction)
-        self.name, self.description = identity.groups("") if identity else ("", "")
-        # A single_turn child's instruction lacks its name.
-        self.agent = (request.config.labels or {}).get("adk_agent_name", self.name)
-        self.instruction = _IDENTITY.sub("", instruction.partition(_TRANSFERS)[0])
-        parent = re.search(r"transfer to your parent agent (\w+)", instruction)
-        self.parent = parent[1] if parent else None
-        self.agents = [Option(*found) for found in _TARGET.findall(instruction)]
+        identity = adk.IDENTITY.search(instruction)
+        name, self.description = identity.groups("") if identity else ("", "")
+        self.is_introduced = bool(identity)  # A single_turn child is not told its name.
+        self.agent = (request.config.labels or {}).get(adk.AGENT_LABEL, name)
+        self.instruction = adk.IDENTITY.sub("", instruction.partition(adk.TRANSFERS_HEADING)[0])
+        self.parent = "".join(adk.PARENT.findall(instruction)[:1])
 
-        tools = {tool.name: tool for tool in _tools(request) if tool.name != TRANSFER}
-        self.finish = tools.pop("finish_task", None) or tools.pop("set_model_response", None)
+        tools = {tool.name: tool for tool in _tools(request) if tool.name != adk.TRANSFER_TOOL}
+        self.is_task = adk.FINISH_TASK in tools
+        self.finish = tools.pop(adk.FINISH_TASK, None) or tools.pop(adk.SET_RESPONSE, None)
         self.tools = list(tools.values())
-        self.options = [*self.tools, *(each for each in self.agents if each.name != self.parent)]
+        agents = (Option(*found) for found in adk.TRANSFER_TARGET.findall(instruction))
+        # A child that can be called as well is called. A task is not left for another agent.
+        others = [each for each in agents if each.name not in (self.parent, *tools)]
+        self.options = self.tools + ([] if self.is_task else others)
         self.built_in = [  # Such as google_search, which runs inside a real model.
             name
             for tool in request.config.tools or ()
@@ -68,43 +62,51 @@ class Reading:
         schema = request.config.response_schema
         self.reply_schema = _json_schema(schema) if schema else None
 
-        self.turns = [Turn("")]
+        self.turns, self._heard = [Turn("")], [instruction]
         for content in request.contents:
             self._read(content)
         if len(self.turns) == 1:  # It was sent no message at all.
             self.turns.append(Turn(""))
         self.now = self.turns[-1]
+        # A given value must occur in this: the instruction and the history.
+        self.heard = _CHOICES.sub("", "\n".join(self._heard))
 
     def _read(self, content: types.Content) -> None:
         turn, parts = self.turns[-1], content.parts or []
         if is_quoted(content):
-            for quote in filter(None, (_QUOTE.match(part.text or "") for part in parts)):
-                turn.others.add(quote[1])
-                if quote[2] == "said":
-                    turn.overheard, turn.is_spoken = [quote[4]], True
-                    if not self.name:  # A single_turn child's question reaches it by its parent.
-                        turn.reply = quote[4]
-                elif quote[2] and quote[3] != TRANSFER:
-                    unspoken = [] if turn.is_spoken else turn.overheard
-                    turn.overheard, turn.is_spoken = [*unspoken, _parsed(quote[4])], False
+            for quote in filter(None, (adk.QUOTE.match(part.text or "") for part in parts)):
+                self._overhear(turn, *quote.groups(""))
             return
         said = " ".join(part_text(part) for part in parts if not part.thought).strip()
+        calls = [part.function_call for part in parts if part.function_call]
         responses = [part.function_response for part in parts if part.function_response]
-        turn.results += [unwrapped(r.response) for r in responses if r.name != TRANSFER]
-        if content.role == "model":
-            calls = (part.function_call for part in parts if part.function_call)
-            turn.calls += [(call.name or "", call.args or {}) for call in calls]
+        results = [unwrapped(r.response) for r in responses if r.name != adk.TRANSFER_TOOL]
+        self._heard += [said, *map(as_json, [*results, *(call.args for call in calls)])]
+        turn.results += results
+        turn.tried |= {(call.args or {}).get("agent_name", call.name) for call in calls}
+        is_its_own_call = not self.is_introduced and said == turn.request and not turn.reply
+        if content.role == "model" or responses:
             turn.reply = said
-        elif responses:
-            turn.reply = said
-        elif said and (self.name or said != turn.request or turn.reply):  # Not its own call again.
-            self.turns.append(Turn(value_text(_parsed(said)) if said[0] == "{" else said))
+        elif said and not is_its_own_call:
+            self.turns.append(Turn(said))
+
+    def _overhear(self, turn: Turn, author: str, action: str, tool: str, text: str) -> None:
+        self._heard.append(text)
+        turn.tried.add(author)
+        if action == "said":
+            turn.overheard, turn.is_spoken = [text], True
+            if not self.is_introduced:  # A single_turn child's question comes back by its parent.
+                turn.reply = text
+        elif action and tool != adk.TRANSFER_TOOL:
+            unspoken = [] if turn.is_spoken else turn.overheard
+            turn.overheard, turn.is_spoken = [*unspoken, unwrapped(parsed(text))], False
 
 
-def _parsed(text: str) -> Any:
-    for parse in (json.loads, ast.literal_eval) if text.startswith("{") else ():
+def parsed(text: Any) -> Any:
+    """The dict or list that a text spells out, or else the text."""
+    for parse in (json.loads, ast.literal_eval) if str(text).startswith(("{", "[")) else ():
         with suppress(ValueError, SyntaxError, TypeError):
-            return unwrapped(parse(text))
+            return parse(text)
     return text
 
 
@@ -118,10 +120,9 @@ def _tools(request: LlmRequest) -> Iterator[Option]:
     for tool in request.config.tools or ():
         declarations = tool.function_declarations if isinstance(tool, types.Tool) else None
         for declared in declarations or ():
-            name, text = declared.name or "", declared.description or ""
-            description = _DETAILS.split(text)[0]
+            name, description = declared.name or "", _DETAILS.split(declared.description or "")[0]
             schema = _json_schema(declared.parameters_json_schema or declared.parameters or {})
-            # One with named fields does not pass the user's words on, so it is a tool like any.
-            is_agent = list(schema.get("properties", ())) == ["request"]
-            details = "" if is_agent else text.removeprefix(description)
-            yield Option(name, description, schema, details, is_agent)
+            behind, fields = request.tools_dict.get(name), list(schema.get("properties", ()))
+            takes_a_request = fields == ["request"] and not isinstance(behind, FunctionTool)
+            is_agent = takes_a_request or isinstance(behind, AgentTool)
+            yield Option(name, description, schema, is_agent)

@@ -1,4 +1,4 @@
-"""Words, for matching a request against names and descriptions. All that is listed is grammar."""
+"""Words, for matching a message against names and descriptions. No list here has a subject."""
 
 import re
 import unicodedata
@@ -8,94 +8,68 @@ def _listed(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-# What a plain request is made of, besides its subject.
+# What a plain order is made of, besides its subject.
 COURTESY = _listed("""
-a actually ahead also an and at can could d for go good great hello hey hi i in instead into it just
-kindly let like ll make me my need now of ok okay on our please s some sure thank thanks that the
-them then there this to too us want we with would yes you pls u""")
+a also am an and at d for hello hey hi i in it just like m me my need now of ok on our please some
+thank thanks the then this to us use want we with would you""")
 FILLER = COURTESY | _listed("""
-about after all am any are as be by do does find from get give going has have help how if is its
-know list look looking m many much no not or re see should show so something t take tell than their
-these they up use ve was what whats when where which who why will your""")
-_DOCSTRING = _listed("agent answer arg ask handle one other question request return tool user")
-TIMES = _listed("""
-today tomorrow tonight morning afternoon evening weekend monday tuesday wednesday thursday friday
-saturday sunday january february march april may june july august september october november
-december""")
+about agent all answer any are as ask be by can could do does find from get give handle has have
+help how if is its list look many much or other question request return s see should show so tell
+that their there they tool user was what when where which who why will your""")
 NUMBERS = """one two three four five six seven eight nine ten eleven twelve thirteen fourteen
 fifteen sixteen seventeen eighteen nineteen twenty""".split()  # noqa: SIM905
-_UNSPACED = r"\u3041-\u30ff\u3400-\u9fff々"
-KANJI_OR_KATAKANA = r"[\u3400-\u9fff々]+|[\u30a1-\u30ff]+"
-_TOKEN = re.compile(rf"\d+|[^\W\d_{_UNSPACED}]+|{KANJI_OR_KATAKANA}")
-_CLAUSE_END = re.compile(r"[.?!;](?:\s|$)|\b(?:and|also|then)\b|[。？！、，和]|と|そして", re.I)
+_UNSPACED = r"[\u3400-\u9fff々]+|[\u30a1-\u30ff]+"  # Kanji, or katakana.
+_HIRAGANA = r"[\u3041-\u309f]+"  # Mostly grammar.
+_TOKEN = re.compile(rf"\d+|{_UNSPACED}|{_HIRAGANA}|[^\W\d_\u3041-\u30ff\u3400-\u9fff々]+")
+_JAPANESE_COURTESY = re.compile("(?:[をにのでへとお]|です|して|します|ください|願|い)+")
+_CLAUSE_END = re.compile(r"[.?!;](?:\s|$)|\b(?:and|also|then)\b|[。？！、，和と]", re.I)
 _NEGATION = re.compile(
-    r"\b(?:\w+n['’]t|(?:do|does|did|ca|wo|is|are)nt|cannot|not|no|never|nor|neither|nothing|without"
-    r"|except|instead of|rather than)\b|ない|ません|なし|不",
-    re.I,
+    r"\b(?:\w+n['’]t|dont|cannot|not|no|never|nothing|without)\b|ない|ません|いいえ|不", re.I
 )
-_CORRECTION = re.compile(r"^no[,.!]\s+(?=\w)(?!thank)", re.I)
-_YES = re.compile(r"(?:(?:yes|yeah|yep|y|ok|okay|sure|please|thanks|go ahead|do it|はい)\W*)+")
 
 
-def folded(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).casefold()
-
-
-def stem(word: str) -> str:
-    word = re.sub(r"(?<=..)ies$", "y", word)
-    word = re.sub(r"(?<=..[^su])s$", "", word)
-    word = re.sub(r"(?<=...)(ing|ed|e)$", "", word)
-    return re.sub(r"(.)\1$", r"\1", word)
+def folded(text: object) -> str:
+    return unicodedata.normalize("NFKC", str(text)).casefold()
 
 
 def tokens(text: str) -> list[str]:
-    """Words and numbers, in order and as written. Hiragana is left out: it is mostly grammar."""
-    return _TOKEN.findall(unicodedata.normalize("NFKC", text))
-
-
-def is_number(token: str) -> bool:
-    return token.isdigit() or token.casefold() in NUMBERS
-
-
-def is_unspaced(text: str) -> bool:
-    return bool(re.search(KANJI_OR_KATAKANA, text))
+    """Words and numbers, in order and as written."""
+    return _TOKEN.findall(unicodedata.normalize("NFKC", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text)))
 
 
 def words(text: str) -> set[str]:
-    """Stems of the words that carry meaning; character pairs where words are not spaced."""
+    """The words that carry meaning, less plural endings; character pairs where none are spaced."""
     found: set[str] = set()
-    for token in map(str.casefold, tokens(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text))):
+    for token in map(str.casefold, tokens(text)):
         if is_unspaced(token):
             found |= {token[start : start + 2] for start in range(max(1, len(token) - 1))}
-        elif not (token.isdigit() or {token, token.removesuffix("s")} & (FILLER | _DOCSTRING)):
-            found.add(stem(token))
+        elif not (re.match(rf"\d|{_HIRAGANA}", token) or {token, token.rstrip("s")} & FILLER):
+            found.add(re.sub(r"(?<=...)(?:ies|es|(?<![su])s|e|y)$", "", token))
     return found
+
+
+def is_courtesy(token: str) -> bool:
+    return token.casefold() in COURTESY or bool(_JAPANESE_COURTESY.fullmatch(token))
 
 
 def clauses(text: str) -> list[str]:
     return [clause.strip() for clause in _CLAUSE_END.split(text) if clause.strip()]
 
 
-def mentions(text: str, value: object) -> list[int]:
-    """Where a text names a value as a word of its own."""
-    name = re.escape(folded(str(value))).replace("_", "[_ ]")
-    pattern = rf"(?<![a-z0-9]){name}(?:e?s)?(?![a-z0-9])"
-    return [match.start() for match in re.finditer(pattern, folded(text))] if name else []
+def mentions(text: str, value: object) -> bool:
+    """Whether a text has a value as a word or a number of its own: 2 is not in 2.5 or 08:02."""
+    name = re.escape(folded(value)).replace("_", "[_ ]")
+    pattern = rf"(?<![a-z0-9])(?<!\d[.,:]){name}(?:e?s)?(?![a-z0-9]|[.,:]\d)"
+    return bool(name and re.search(pattern, folded(text)))
 
 
 def negation_in(text: str) -> str:
-    """The first word that denies something. The "No," that starts a correction does not."""
-    found = _NEGATION.search(_CORRECTION.sub("", text))
-    return found[0] if found else "いいえ" if "いいえ" in text else ""
-
-
-def is_yes(text: str) -> bool:
-    return bool(_YES.fullmatch(folded(text).strip())) and not folded(text).startswith("thank")
+    return found[0] if (found := _NEGATION.search(text)) else ""
 
 
 def is_question(text: str) -> bool:
     return text.rstrip().endswith(("?", "？"))
 
 
-def is_japanese(text: str) -> bool:
-    return bool(re.search(r"[\u3041-\u30ff]", text))
+def is_unspaced(text: object) -> bool:
+    return bool(re.match(_UNSPACED, str(text)))

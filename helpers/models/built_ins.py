@@ -8,14 +8,15 @@ from google.adk.agents import LlmAgent
 from google.adk.tools import AgentTool, BaseTool, FunctionTool
 from google.adk.workflow import BaseNode
 
-from .team import members, model_of
+from ..adk_internals import ANY_MODEL_SWITCH
+from ..team.links import members, model_of
 
-_SWITCH = "ADK_DISABLE_GEMINI_MODEL_ID_CHECK"
 _turns: list[object] = []  # That need the switch, which the whole process shares.
 
 
-def has_built_ins_on_the_stand_in(root: BaseNode) -> bool:
-    return any(
+@contextmanager
+def built_ins_allowed(root: BaseNode) -> Iterator[None]:
+    is_needed = any(
         isinstance(tool, BaseTool)
         and not isinstance(tool, AgentTool | FunctionTool)
         and getattr(model_of(agent), "model", "") == "offline"
@@ -23,18 +24,14 @@ def has_built_ins_on_the_stand_in(root: BaseNode) -> bool:
         if isinstance(agent, LlmAgent)
         for tool in agent.tools
     )
-
-
-@contextmanager
-def built_ins_allowed(is_needed: bool) -> Iterator[None]:
-    if not is_needed or (_SWITCH in os.environ and not _turns):
+    if not is_needed or (ANY_MODEL_SWITCH in os.environ and not _turns):
         yield
         return
     _turns.append(turn := object())
-    os.environ[_SWITCH] = "true"
+    os.environ[ANY_MODEL_SWITCH] = "true"
     try:
         yield
     finally:
         _turns.remove(turn)
         if not _turns:
-            os.environ.pop(_SWITCH, None)
+            os.environ.pop(ANY_MODEL_SWITCH, None)

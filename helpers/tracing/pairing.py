@@ -11,18 +11,14 @@ from google.adk.sessions import Session
 from google.adk.tools import AgentTool, BaseTool
 from google.genai import types
 
-from ..steps import USER, Step
-from .calls import Origin
-from .live_translator import LiveTranslator
+from ..adk_internals import Origin, origin_in, origin_of
+from ..steps import GAVE_UP, USER, Step
+from ..team.links import has_own_runner, is_remote, lineage, via_of
+from ..team.next_agent import next_agent
+from .callbacks import LiveTranslator
 from .model_requests import RequestStore
-from .next_agent import next_agent
-from .team import delegation_of, is_remote, lineage
+from .scopes import Delegation
 from .trace import Trace
-from .translator import origin_of
-
-
-def origin_in(context: Context) -> Origin:
-    return Origin(context.agent_name, context.branch, context.isolation_scope, context.node_path)
 
 
 @dataclass(slots=True)
@@ -86,31 +82,30 @@ class Run:
         for event in reversed(fresh):
             is_message = with_message and event is fresh[0] and event.author == USER
             is_silent = event.actions.compaction or event.actions.rewind_before_invocation_id
-            if event.actions.rewind_before_invocation_id:
-                self.store.expect_edits()
             if is_message or (is_silent and not is_first):
                 self.translator.event(event, {})
 
     def event(self, event: Event) -> None:
         key, agent_tools = id(event.actions), {}
-        self._sign_of_life(event.node_info.path)
+        self._sign_of_life(origin_of(event))
         if pending := self._requests.get(key):
-            is_replaced = pending.answer is not None and pending.answer != _gist(event.content)
-            if pending.step is None or is_replaced:
+            if pending.answer != _gist(event.content):
                 self.translator.callback_answered(origin_of(event), "the model")
             for part in (event.content and event.content.parts) or ():
                 tool = (
                     pending.tools.get(part.function_call.name or "") if part.function_call else None
                 )
                 if isinstance(tool, AgentTool):
-                    agent_tools[tool.name] = delegation_of(tool)
+                    agent_tools[tool.name] = Delegation(
+                        via_of(tool), tool.agent.name, tool.include_plugins, has_own_runner(tool)
+                    )
         elif self._agent_callbacks.pop(key, None) and event.content:
             self.translator.callback_answered(origin_of(event), "the agent")
-        self.translator.event(event, agent_tools, pending is not None, self.store.long_result)
+        self.translator.event(event, agent_tools, pending is not None)
 
     def agent_started(self, agent: BaseAgent, context: Context) -> None:
         origin, parent = origin_in(context), agent.parent_agent
-        self._sign_of_life(origin.path)
+        self._sign_of_life(origin)
         if agent.name not in self._ran_before:
             self.translator.are_agents(each.name for each in lineage(agent))
         pipeline = parent.name if parent and not isinstance(parent, LlmAgent) else ""
@@ -132,23 +127,20 @@ class Run:
         pending = _Request(actions, request.tools_dict, request, time.perf_counter())
         self._requests[id(actions)] = pending
 
-    def model_answered(
-        self, context: Context, response: LlmResponse | None, may_be_replaced: bool
-    ) -> None:
+    def model_answered(self, context: Context, response: LlmResponse | None) -> None:
         """Records the call. `response` is a chunk of the answer, or None if the model failed."""
         if not (pending := self._requests.get(id(context.actions))):
             return
         measures: dict[str, Any] = {"seconds": time.perf_counter() - pending.started}
+        measures["gave_up"] = bool(response and GAVE_UP in (response.custom_metadata or ()))
         if usage := response and response.usage_metadata:
             output = usage.candidates_token_count, usage.thoughts_token_count
             if usage.prompt_token_count is not None:
                 measures["tokens"] = usage.prompt_token_count
             if output != (None, None):
                 measures["output_tokens"] = sum(count or 0 for count in output)
-        if response is None:
-            pending.answer = "failed"
-        elif may_be_replaced:
-            pending.answer = _gist(response.content)
+        if pending.answer != "failed":  # What follows a failure is an error callback's answer.
+            pending.answer = _gist(response.content) if response else "failed"
         if pending.request is not None:
             kept = self.store.keep(context.agent_name, pending.request, measures)
             pending.request = None
@@ -171,7 +163,7 @@ class Run:
             routed = next_agent(self.root, session.events, task) if self.root else self.name
             self.translator.next_turn_goes_to(routed)
 
-    def _sign_of_life(self, path: str) -> None:
+    def _sign_of_life(self, origin: Origin) -> None:
         self._is_silent = False
-        if self.root is None and path:
-            self.name = path.partition("@")[0]
+        if self.root is None and origin.path:
+            self.name = origin.nodes[0]

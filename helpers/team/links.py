@@ -9,14 +9,14 @@ from google.adk.agents import BaseAgent, LlmAgent
 from google.adk.apps import App
 from google.adk.models import BaseLlm
 from google.adk.tools import AgentTool, BaseTool
-from google.adk.workflow import DEFAULT_ROUTE, START, BaseNode, FunctionNode, JoinNode, Workflow
+from google.adk.tools.base_toolset import BaseToolset
+from google.adk.workflow import START, BaseNode, FunctionNode, Workflow
 
+from ..adk_internals import REMOTE_AGENTS, SEARCHES, is_a
 from ..errors import briefly
-from .calls import AGENT_TOOL, NODE, SINGLE_TURN, TASK, Delegation
-from .node_runs import Graph
+from ..steps import AGENT_TOOL, NODE, SINGLE_TURN, TASK
 
 TRANSFER, RUNS = "transfer", "runs"
-_SEARCHES = {"GoogleSearchTool", "VertexAiSearchTool", "EnterpriseWebSearchTool"}
 
 
 class Link(NamedTuple):
@@ -61,8 +61,7 @@ def model_of(agent: LlmAgent) -> str | BaseLlm:
 def exclusive_search(agent: LlmAgent) -> str:
     """The name of a built-in search beside which ADK offers no transfer, if the agent has one."""
     for tool in agent.tools:
-        is_search = any(kind.__name__ in _SEARCHES for kind in type(tool).__mro__)
-        if is_search and not getattr(tool, "bypass_multi_tools_limit", False):
+        if is_a(tool, SEARCHES) and not getattr(tool, "bypass_multi_tools_limit", False):
             model = getattr(tool, "model", None) or model_of(agent)
             version = re.search(r"(?:^|/)gemini-(\d+)", getattr(model, "model", str(model)))
             if not (version and int(version[1]) >= 3):
@@ -142,41 +141,28 @@ def members(root: BaseNode) -> list[BaseNode]:
     return [node for node, _ in _outwards(root)]
 
 
+def may_grow(root: BaseNode) -> bool:
+    """Whether a run can bring in more: a toolset's tools, or the nodes that a function runs."""
+    team = members(root)
+    tools = (tool for node in team for tool in getattr(node, "tools", ()))
+    runs_others = any(isinstance(node, FunctionNode) and node.rerun_on_resume for node in team)
+    return runs_others or any(isinstance(tool, BaseToolset) for tool in tools)
+
+
 def first_link(start: BaseNode, is_goal: Callable[[BaseNode], bool]) -> Link | None:
     """The first step of the shortest way to a goal. None if there is none, or `start` is one."""
     return next((first for node, first in _outwards(start) if is_goal(node)), None)
 
 
-def delegation_of(tool: AgentTool) -> Delegation:
-    is_adks = type(tool).run_async.__module__ == AgentTool.__module__
-    return Delegation(via_of(tool), tool.agent.name, tool.include_plugins, not is_adks)
+def has_own_runner(tool: AgentTool) -> bool:
+    """Whether a subclass runs the child in its own way, which may leave the plugins out."""
+    return not type(tool).run_async.__module__.startswith("google.adk.")
 
 
-def is_remote(agent: BaseAgent) -> bool:
-    """Whether an agent runs on another server. Its class needs an extra, so goes by name."""
-    kind = type(agent)
-    return kind is not LlmAgent and any(each.__name__ == "RemoteA2aAgent" for each in kind.__mro__)
+def is_remote(node: BaseNode) -> bool:
+    """Whether an agent runs on another server."""
+    return is_a(node, REMOTE_AGENTS)
 
 
 def namesakes(team: list[BaseNode]) -> set[str]:
     return {name for name, count in Counter(node.name for node in team).items() if count > 1}
-
-
-def graphs_of(team: list[BaseNode]) -> dict[str, Graph]:
-    """The graph of each workflow, by its name."""
-    graphs, shared = {}, namesakes(team)
-    for flow in team:
-        if not (isinstance(flow, Workflow) and flow.graph) or flow.name in shared:
-            continue
-        nodes = flow.graph.nodes
-        functions = {n.name for n in nodes if isinstance(n, FunctionNode) and not n.wait_for_output}
-        joins = {n.name for n in nodes if isinstance(n, JoinNode)}
-        graph = graphs[flow.name] = Graph([], [], functions, joins)
-        for edge in flow.graph.edges:
-            start, end, route = edge.from_node.name, edge.to_node.name, edge.route
-            if route == DEFAULT_ROUTE:
-                graph.defaults.append((start, end))
-            else:
-                is_one = route is not None and not isinstance(route, list)
-                graph.edges.append((start, [route] if is_one else route, end))
-    return graphs

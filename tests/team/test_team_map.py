@@ -2,6 +2,8 @@
 
 import random
 import re
+import subprocess
+import sys
 from contextlib import suppress
 
 import pytest
@@ -210,6 +212,24 @@ def test_a_transfer_that_goes_one_way_is_not_drawn_as_mutual(stays):
 
     assert "each other" in drawn(described("b")) and "each other" not in drawn(stays())
     assert re.search(r'"b<br/>.*no transfer to .*sibling', drawn(stays()))
+
+
+def test_the_helpers_outlast_the_deprecated_agent_classes():
+    program = """
+import google.adk.agents as agents
+from google.adk.runners import InMemoryRunner
+
+real = type(agents)
+class Without(real):
+    def __getattribute__(self, name):
+        if name in ("SequentialAgent", "ParallelAgent", "LoopAgent"):
+            raise ImportError(name)
+        return real.__getattribute__(self, name)
+agents.__class__ = Without
+
+from helpers import *
+assert team_map(agents.LlmAgent(name="a", sub_agents=[agents.LlmAgent(name="b")])).edges"""
+    subprocess.run([sys.executable, "-c", program], check=True)
 
 
 def test_a_function_that_was_not_called():

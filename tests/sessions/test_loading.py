@@ -17,8 +17,8 @@ from google.adk.utils.yaml_utils import dump_pydantic_to_yaml
 
 from helpers import load_session
 from helpers.cli import main
-from helpers.tracing import saved
-from helpers.tracing.session_files import database_uri
+from helpers.sessions import loading as saved
+from helpers.sessions.formats import database_uri
 from teams import ROOT, PlainRunner, agent, ask, boom, finish, story, transfer
 
 OLD, NEW = (ROOT / "tests" / "saved" / name for name in ("adk-1.21.0", "adk-2.17.1"))
@@ -247,7 +247,7 @@ def test_a_bad_file_is_refused_before_adk_is_imported(tmp_path):
     command = [sys.executable, "-X", "importtime", "-m", "helpers.cli", "draw"]
     done = subprocess.run([*command, write(tmp_path, "{")], capture_output=True, encoding="utf-8")
     assert done.returncode == 1 and "Cannot read" in done.stderr
-    assert "helpers.tracing.saved" in done.stderr  # So the imports really are listed.
+    assert "helpers.sessions.loading" in done.stderr  # So the imports really are listed.
     assert "google.adk" not in done.stderr and "Traceback" not in done.stderr
 
 

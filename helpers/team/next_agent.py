@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from google.adk.agents import BaseAgent, LlmAgent
 from google.adk.events import Event
 
-from .team import is_called, lineage, transfer_targets
-from .translator import ABORTED
+from ..adk_internals import ABORTED
+from .links import is_called, lineage, transfer_targets
 
 
 def keeps_turn(agent: BaseAgent, root: BaseAgent) -> bool:

@@ -13,8 +13,8 @@ from google.adk.sessions import Session
 
 from ..errors import describe
 from ..steps import USER
-from .plugin import TracePlugin, key_of
-from .runs import Run
+from ..tracing.pairing import Run
+from ..tracing.plugin import TracePlugin, key_of
 
 logger = logging.getLogger(__name__)
 MOST_SESSIONS = 50  # Idle ones. A run that its client abandoned never ends, so also:

@@ -1,41 +1,17 @@
 """A workflow's control flow, from the paths of events: who runs a node, and what it returns."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
+from itertools import takewhile
 
+from google.adk.events import Event
+from google.adk.workflow import START
+
+from ..adk_internals import Hop, Origin, name_in, origin_of
 from ..steps import USER
-from .calls import Origin, Place
+from ..team.graph import Graph
 from .recorder import Recorder
-
-if TYPE_CHECKING:
-    from google.adk.events import Event
-
-START = "__START__"
-
-
-class Graph(NamedTuple):
-    """A workflow's edges. Events do not hold them, so they are known only beside its code."""
-
-    edges: list[tuple[str, Any, str]]  # From, the routes that it takes (None: all), to.
-    defaults: list[tuple[str, str]]  # Taken when no route matches.
-    functions: set[str]  # The nodes that can run without yielding an event.
-    joins: set[str]
-
-    def after(self, node: str, routes: list[Any]) -> list[str]:
-        leaving = [(taken, to) for start, taken, to in self.edges if start == node]
-        chosen = [to for taken, to in leaving if taken and any(r in taken for r in routes)]
-        fallback = [to for start, to in self.defaults if start == node]
-        return [to for taken, to in leaving if taken is None] + (chosen or fallback)
-
-    def leads_to(self, node: str, goal: str, seen: frozenset[str] = frozenset()) -> bool:
-        """Whether `goal` follows if `node`, and any function after it, yields nothing."""
-        onward = set(self.after(node, [])) - seen
-        return goal in onward or any(
-            self.leads_to(each, goal, seen | {node}) for each in onward & self.functions
-        )
+from .scopes import Place
 
 
 @dataclass
@@ -49,28 +25,19 @@ class _Run:
     open_routes: list[Place] = field(default_factory=list)  # No node has followed them yet.
 
 
-def _name(path: str) -> str:
-    return path.rpartition("/")[2].partition("@")[0]
-
-
 def agents_among(events: Iterable[Event]) -> set[str]:
     """Which names in a saved run's paths are agents. A follow-up's path names idle ones too."""
     names, authors, runners = set[str](), set[str](), set[str]()
     for event in events:
-        segments = event.node_info.path.split("/")
-        *outer, node = map(_name, segments)
+        origin = origin_of(event)
+        outer = origin.nodes[:-1]
         names.update(outer)
-        if event.author == node and not event.error_code:
-            authors.add(node)
+        if event.author == origin.node and not event.error_code:
+            authors.add(origin.node)
         if event.author in outer or event.node_info.output_for:
-            while len(segments) > 1 and _is_numbered(segments.pop()):
-                runners.add(_name(segments[-1]))
+            last_runs = takewhile(lambda hop: not hop.call_id, reversed(origin.hops))
+            runners.update(name_in(hop.parent) for hop in last_runs)
     return authors | (names - runners)
-
-
-def _is_numbered(segment: str) -> bool:
-    """Whether a segment is a node's run. That of a called child has the call's id."""
-    return segment.rpartition("@")[2].isdigit()
 
 
 class NodeRuns:
@@ -98,48 +65,45 @@ class NodeRuns:
 
     def arrive(self, place: Place, origin: Origin, was_transferred_to: bool) -> None:
         """Draws an arrow into each node on the path that has had none in this turn."""
-        if origin.path in self._started or "/" not in origin.path:
+        if origin.path in self._started or not origin.parent:
             return
         self._recorder.claim(self.taker(origin))
-        segments, call = origin.path.split("/"), place.scope.call
+        call = place.scope.call
         entered_by_call = origin.nodes.index(call.name) if call and call.name in origin.nodes else 0
-        for depth in range(1, len(segments)):
-            parent, path = "/".join(segments[:depth]), "/".join(segments[: depth + 1])
-            if path in self._started:
+        for depth, hop in enumerate(origin.hops, 1):
+            if hop.path in self._started:
                 continue
-            self._started.add(path)
-            is_last = path == origin.path
-            has_arrow = depth <= entered_by_call or (is_last and was_transferred_to)
-            is_an_agents_doing = _name(parent) in self.agents and _name(path) in self.agents
-            if not (has_arrow or is_an_agents_doing or not _is_numbered(segments[depth])):
-                self._start(_outside(place, segments[depth + 1 :]), parent, path, segments[depth])
+            self._started.add(hop.path)
+            has_arrow = depth <= entered_by_call or (was_transferred_to and not hop.inner)
+            is_an_agents_doing = {name_in(hop.parent), name_in(hop.path)} <= self.agents
+            if not (has_arrow or is_an_agents_doing or hop.call_id):
+                self._start(_outside(place, hop.inner), hop)
 
     def output(self, place: Place, origin: Origin, text: str, output_for: list[str]) -> None:
         """Draws a node's output going to its workflow, and on through those that it ends."""
-        segments = origin.path.split("/")
-        for depth in range(len(segments) - 1, 0, -1):
-            parent, path = "/".join(segments[:depth]), "/".join(segments[: depth + 1])
+        for parent, path, _, inner in reversed(origin.hops):
             if parent not in self._runs or (path != origin.path and path not in output_for):
                 return
-            self._runs[parent].unfinished.discard(_name(path))
-            here = _outside(place, segments[depth + 1 :])
-            if path == origin.path and _name(path) not in self.agents:
-                self._recorder.add(here._replace(agent=_name(parent)), "node", text, _name(path))
+            self._runs[parent].unfinished.discard(name_in(path))
+            here = _outside(place, inner)
+            if path == origin.path and name_in(path) not in self.agents:
+                self._recorder.add(
+                    here._replace(agent=name_in(parent)), "node", text, name_in(path)
+                )
             else:
-                self._recorder.add(here._replace(agent=_name(path)), "output", text, _name(parent))
+                self._recorder.add(
+                    here._replace(agent=name_in(path)), "output", text, name_in(parent)
+                )
 
     def reply(self, place: Place, origin: Origin, text: str) -> None:
         """The outermost workflow gives its output to the user."""
-        outermost = _outside(place, origin.path.split("/"))._replace(agent=origin.nodes[0])
-        self._recorder.add(outermost, "reply", text, USER)
+        outermost = _outside(place, [hop.segment for hop in origin.hops])
+        self._recorder.add(outermost._replace(agent=origin.nodes[0]), "reply", text, USER)
 
     def route(self, place: Place, origin: Origin, route: object) -> None:
-        routes, parent = (
-            route if isinstance(route, list) else [route],
-            origin.path.rpartition("/")[0],
-        )
-        run, node = self._runs.get(parent), _name(origin.path)
-        here = place._replace(agent=_name(parent)) if run else place
+        routes, parent = route if isinstance(route, list) else [route], origin.parent
+        run, node = self._runs.get(parent), origin.node
+        here = place._replace(agent=name_in(parent)) if run else place
         self._recorder.add(here, "route", ", ".join(map(str, routes)) or "none")
         if run is None:
             return
@@ -158,21 +122,21 @@ class NodeRuns:
 
     def in_order(self, output: object) -> object:
         """A join's output, sorted. ADK's order changes from run to run, and a picture must not."""
-        if isinstance(output, dict) and set(output) <= set(map(_name, self._started)):
+        if isinstance(output, dict) and set(output) <= set(map(name_in, self._started)):
             return dict(sorted(output.items()))
         return output
 
     def is_run_by_a_workflow(self, origin: Origin) -> bool:
-        return origin.path.rpartition("/")[0] in self._runs
+        return origin.parent in self._runs
 
     def finished(self, origin: Origin) -> None:
-        if run := self._runs.get(origin.path.rpartition("/")[0]):
-            run.unfinished.discard(_name(origin.path))
+        if run := self._runs.get(origin.parent):
+            run.unfinished.discard(origin.node)
 
     def waits(self, origin: Origin) -> None:
         """A node has paused, so nothing after it has run."""
-        if run := self._runs.get(origin.path.rpartition("/")[0]):
-            run.unfinished.add(_name(origin.path))
+        if run := self._runs.get(origin.parent):
+            run.unfinished.add(origin.node)
 
     def failed(self, origin: Origin) -> None:
         """An attempt has ended. Whatever comes from its path now is a retry."""
@@ -205,8 +169,9 @@ class NodeRuns:
             self._take(run, join)
             run.unfinished.add(join)
 
-    def _start(self, place: Place, parent: str, path: str, segment: str) -> None:
-        node, here = _name(path), place._replace(agent=_name(parent))
+    def _start(self, place: Place, hop: Hop) -> None:
+        parent, path, segment, _ = hop
+        node, here = name_in(path), place._replace(agent=name_in(parent))
         run, is_retry = self._run_of(parent, _outside(here, [segment])), path in self._failed
         run.open_routes = [p for p in run.open_routes if here.thread[: len(p.thread)] != p.thread]
         if is_retry:
@@ -218,8 +183,9 @@ class NodeRuns:
 
     def _run_of(self, path: str, place: Place) -> _Run:
         if path not in self._runs:
-            graph = self.graphs.get(_name(path))
-            self._runs[path] = _Run(place, graph, {START: graph.after(START, []) if graph else []})
+            graph = self.graphs.get(name_in(path))
+            first = graph.after(START.name, []) if graph else []
+            self._runs[path] = _Run(place, graph, {START.name: first})
         return self._runs[path]
 
     def _take(self, run: _Run, node: str) -> None:

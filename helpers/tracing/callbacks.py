@@ -7,10 +7,11 @@ from dataclasses import replace
 from itertools import takewhile
 from typing import Any
 
+from ..adk_internals import Origin
 from ..errors import unwrap_plugin_error
-from ..steps import USER, ModelCall, Step
-from .calls import AGENT_TOOL, TASK, Call, Origin, Place
+from ..steps import AGENT_TOOL, TASK, USER, ModelCall, Step
 from .credentials import secrets_in_state
+from .scopes import Call, Place
 from .translator import CANCELLED, Translator
 
 

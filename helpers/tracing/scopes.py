@@ -7,28 +7,8 @@ from dataclasses import dataclass, field
 from itertools import count
 from typing import NamedTuple
 
-from ..steps import Step, Thread
-
-AGENT_TOOL, SINGLE_TURN, TASK, NODE = "AgentTool", "single_turn", "task", "node"
-
-
-class Origin(NamedTuple):
-    """Where ADK says that an event or a callback comes from."""
-
-    agent: str
-    branch: str | None
-    isolation: str | None
-    path: str
-
-    @property
-    def nodes(self) -> list[str]:
-        """The names in the path: `boss@1/kid@1` gives boss and kid."""
-        return [node.partition("@")[0] for node in self.path.split("/") if node]
-
-    @property
-    def node(self) -> str:
-        """The last of them, or nothing."""
-        return self.path.rpartition("/")[2].partition("@")[0]
+from ..adk_internals import Origin, branch_inside, forks_in, name_in
+from ..steps import AGENT_TOOL, TASK, Step, Thread
 
 
 class Place(NamedTuple):
@@ -131,31 +111,28 @@ class Scope:
                 return next((call for call in same if call.caller == caller), same[0])
         return None
 
-    def call_around(self, author: str, branch: str, path: str) -> tuple[Call | None, str]:
+    def call_around(self, origin: Origin, branch: str) -> tuple[Call | None, str]:
         """The open call in which an event was made, and what is left of the event's branch."""
         for call in self.calls:
-            _, found, rest = f".{branch}.".partition(f".{call.name}@{call.id}.")
-            if found and (call.via or author != call.caller):
-                return call, rest.rstrip(".")
+            rest = branch_inside(branch, call.name, call.id)
+            if rest is not None and (call.via or origin.agent != call.caller):
+                return call, rest
         # Early 2.x left the call id out of the branch.
         for call in self.calls:
-            if f"/{call.name}@" in path and author != call.caller and call.via != AGENT_TOOL:
+            is_below = call.name in origin.nodes[1:] and origin.agent != call.caller
+            if is_below and call.via != AGENT_TOOL:
                 return call, ""
         return None, branch
 
     def thread_of(self, branch: str, transferred: Container[str], numbers: count[int]) -> Thread:
-        """Reads the forks in a branch: `parallel_agent.child`, or `node@1` in a Workflow."""
+        """Numbers the forks in a branch."""
         if not (branch or self.forks):
             return self.thread
         # Activity at one level means that what had forked below it has joined.
         for prefix in [prefix for prefix in self.forks if prefix.startswith(branch)]:
             del self.forks[prefix]
-        thread, prefix = self.thread, ""
-        segments = iter(branch.split(".") if branch else ())
-        for side in segments:
-            if "@" not in side:
-                prefix, side = f"{prefix}{side}.", next(segments, "")
-            if side and side.partition("@")[0] not in transferred:
-                thread += ((self.forks.setdefault(prefix, next(numbers)), side),)
-            prefix += f"{side}."
-        return thread
+        return self.thread + tuple(
+            (self.forks.setdefault(fork, next(numbers)), side)
+            for fork, side in forks_in(branch)
+            if name_in(side) not in transferred
+        )

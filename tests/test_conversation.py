@@ -10,7 +10,7 @@ from google.adk.tools import AgentTool, FunctionTool
 from helpers import Conversation, Diagram, ScriptedModel, TracePlugin, chart, predict, slider, table
 from helpers.diagrams import live
 from helpers.exercises import run_check
-from helpers.tracing.conversation import MAX_MODEL_CALLS
+from helpers.models.choose import MAX_MODEL_CALLS
 from teams import agent, ask, boom, lookup, story
 
 

@@ -7,7 +7,7 @@ import pytest
 from google.adk.agents import LlmAgent
 
 from helpers import SaveTraces
-from helpers.tracing import saving
+from helpers.sessions import save_traces as saving
 from teams import PlainRunner, agent, boom
 
 
@@ -67,8 +67,8 @@ async def test_a_failed_run_is_saved_too(tmp_path):
 
 async def test_an_id_that_is_used_again_is_a_new_session(tmp_path):
     runner, _ = serving(tmp_path)
-    await runner.say("Hello")
+    await runner.say("Howdy")
     await runner.runner.session_service.delete_session(app_name="app", user_id="u", session_id="s")
     await runner.say("Thanks")
     texts = [path.read_text(encoding="utf-8") for path in tmp_path.iterdir()]
-    assert sorted(("Hello" in text, "Thanks" in text) for text in texts) == [(0, 1), (1, 0)]
+    assert sorted(("Howdy" in text, "Thanks" in text) for text in texts) == [(0, 1), (1, 0)]

@@ -12,20 +12,13 @@ from google.adk.plugins import BasePlugin
 from google.adk.tools import AgentTool, BaseTool
 from google.adk.workflow import BaseNode
 
+from ...adk_internals import AGENT_LABEL, MODEL_CALLERS, is_a
 from ...errors import ModelError, briefly
 from ...steps import STAND_IN
-from ...tracing import team
+from ...team import links as team
 from ...tracing.plugin import TracePlugin
 from ..scripted import as_response
 from .model import OfflineModel
-
-# ADK's own classes that call a model with no callback. Some need an extra, so they go by name.
-_SELF_SERVING = {
-    "ManagedAgent",
-    "LangGraphAgent",
-    "ModelConsultTool",
-    "EnvironmentSimulationPlugin",
-}
 
 
 class _NoSummary(OfflineModel):
@@ -41,7 +34,7 @@ def _is_real(model: object) -> bool:
 
 def _calls_a_model_itself(thing: object) -> bool:
     held = [] if isinstance(thing, LlmAgent) else getattr(thing, "__dict__", {}).values()
-    return any(map(_is_real, held)) or any(k.__name__ in _SELF_SERVING for k in type(thing).__mro__)
+    return any(map(_is_real, held)) or is_a(thing, MODEL_CALLERS)
 
 
 def _refusal(who: str, why: str, fix: str = "Leave it out, or run on a real model.") -> ModelError:
@@ -57,7 +50,7 @@ def _vet(thing: object, owner: str = "") -> None:
         raise _refusal(owner or name, why)
     if not isinstance(thing, AgentTool):
         return
-    has_own_runner = not type(thing).run_async.__module__.startswith("google.adk.")
+    has_own_runner = team.has_own_runner(thing)
     if thing.include_plugins and not has_own_runner:
         return
     for inner in team.members(thing.agent):
@@ -132,7 +125,7 @@ class OfflinePlugin(BasePlugin):
         if answer := await _first_answer(before, callback_context=context, llm_request=llm_request):
             return answer
         labels = llm_request.config.labels or {}
-        llm_request.config.labels = {"adk_agent_name": context.agent_name, **labels}
+        llm_request.config.labels = {AGENT_LABEL: context.agent_name, **labels}
         response = await anext(OfflineModel().generate_content_async(llm_request))
         for plugin in run.plugin_manager.plugins:
             if isinstance(plugin, TracePlugin):

@@ -5,18 +5,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from google.adk.agents import BaseAgent, LlmAgent, LoopAgent, ParallelAgent, SequentialAgent
+from google.adk.agents import BaseAgent, LlmAgent
 from google.adk.apps import App
 from google.adk.workflow import DEFAULT_ROUTE, START, BaseNode, Workflow
 
-from ..diagrams import team as picture
+from ..adk_internals import AT_ONCE, IN_ORDER, is_a
+from ..diagrams import flowchart as picture
 from ..diagrams.export import save_diagram
 from ..diagrams.render import Diagram
-from ..steps import counted
-from . import team
-from .calls import AGENT_TOOL, NODE, SINGLE_TURN, TASK
+from ..steps import AGENT_TOOL, NODE, SINGLE_TURN, TASK
+from ..wording import counted
+from . import links as team
+from .links import RUNS, TRANSFER, Link
 from .next_agent import keeps_turn
-from .team import RUNS, TRANSFER, Link
 
 
 class Edge(NamedTuple):
@@ -86,7 +87,7 @@ def team_map(root_agent: BaseNode | App) -> TeamMap:
 def _kind_of(node: BaseNode) -> str:
     if isinstance(node, LlmAgent):
         return ""
-    if isinstance(node, BaseAgent) and team.is_remote(node):
+    if team.is_remote(node):
         return "remote agent"
     kind = type(node).__name__.strip("_")
     return {"FunctionNode": "function", "JoinNode": "join", "ToolNode": "tool"}.get(kind, kind)
@@ -110,9 +111,9 @@ def _arrows_from(node: BaseNode) -> Iterator[tuple[BaseNode, BaseNode, str, str]
             via = picture.UP
         elif via == TRANSFER and getattr(link.receiver, "parent_agent", None) is not node:
             via = picture.SIDEWAYS
-        elif isinstance(node, SequentialAgent | LoopAgent):
+        elif is_a(node, IN_ORDER):
             label = f"runs, step {number}"
-        elif isinstance(node, ParallelAgent):
+        elif is_a(node, AT_ONCE):
             label = "runs at once"
         elif via == RUNS:
             label = "may run"  # The code of a custom agent decides.
@@ -161,7 +162,7 @@ def _doubts(
             yield from _search_doubts(node, search)
     for sender, link in links:
         child, is_up = link.receiver, link.receiver is getattr(sender, "parent_agent", None)
-        is_remote = isinstance(child, BaseAgent) and team.is_remote(child)  # Its card has one.
+        is_remote = team.is_remote(child)  # Its card has one.
         if link.via != RUNS and not (child.description.strip() or is_up or is_remote):
             yield _Doubt(
                 child,

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 from ..errors import briefly
 from ..masking import Secrets
-from .calls import AGENT_TOOL, Delegation
-from .session_files import EXPECTED, Unreadable, read_events
-from .trace import Trace
+from ..steps import AGENT_TOOL
+from ..tracing.scopes import Delegation
+from ..tracing.trace import Trace
+from .formats import EXPECTED, Unreadable, read_events
 
 if TYPE_CHECKING:
     from google.adk.events import Event
@@ -100,8 +101,8 @@ def _translate(events: list[Any], agent_tools: set[str], note: str) -> Trace:
             raise Unreadable(f"item {number} is not an ADK event: it has no author. {EXPECTED}")
     _check_nesting(events)
 
-    from .node_runs import agents_among
-    from .translator import Translator
+    from ..tracing.translator import Translator
+    from ..tracing.workflows import agents_among
 
     trace = Trace(from_file=True, notes=[note] if note else [])
     translator = Translator.writing_to(trace, Secrets(), {})

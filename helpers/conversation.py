@@ -16,17 +16,17 @@ from google.adk.sessions import Session
 from google.adk.workflow import BaseNode
 from google.genai import types
 
-from ..diagrams.live import ticking
-from ..errors import briefly, unwrap_plugin_error
-from .as_text import as_json
-from .built_ins import built_ins_allowed, has_built_ins_on_the_stand_in
-from .function_calls import CONFIRMATION
-from .plugin import TracePlugin
-from .steering import Steering, steered
-from .team import root_of
-from .trace import Trace
-
-MAX_MODEL_CALLS = 25  # In one turn.
+from .adk_internals import CONFIRMATION
+from .diagrams.live import ticking
+from .errors import briefly, unwrap_plugin_error
+from .models.built_ins import built_ins_allowed
+from .models.choose import MAX_MODEL_CALLS
+from .models.offline.override import OfflinePlugin
+from .models.offline.steering import Steering, current_steering
+from .team.links import root_of
+from .tracing.as_text import as_json
+from .tracing.plugin import TracePlugin
+from .tracing.trace import Trace
 
 
 class _Budget(BasePlugin):
@@ -75,14 +75,11 @@ class Conversation:
         plugins = [self.plugin, *app.plugins, self._budget]
         app = app.model_copy(update={"plugins": plugins})
         if offline:
-            from ..models.offline.plugin import OfflinePlugin  # That is built on this package.
-
             app = OfflinePlugin().added_to(app)
         self._runner = InMemoryRunner(app=app)
         self._session = Session(id="", app_name=app.name, user_id="user")
         self._session.state.update(state or {})
         self._stored_state: dict[str, str] = {}
-        self._has_built_ins = has_built_ins_on_the_stand_in(self._root)
         self._one_at_a_time = asyncio.Lock()
 
     @property
@@ -105,10 +102,12 @@ class Conversation:
         *,
         draw: bool = True,
         to: str | Sequence[str] | None = None,
+        values: Mapping[str, Any] | None = None,
     ) -> None:
         """Sends one message. A failed run is drawn, then raises; the chat can go on.
 
         `to` names agents or tools for the offline model to head for, however they are described.
+        `values` gives it arguments by name. An agent uses one only if it was sent that value.
         """
         if not isinstance(message, str | types.Content):
             raise briefly(TypeError(f"A message must be text, not a {type(message).__name__}."))
@@ -116,11 +115,11 @@ class Conversation:
             raise briefly(ValueError('The message is empty. Try: await chat.say("Hello")'))
         if isinstance(message, str):
             message = types.Content(role="user", parts=[types.Part(text=message)])
-        steering = None if to is None else Steering(self._root, to)
+        steering = Steering(self._root, to, values)
         async with self._one_at_a_time:
             watching = self.plugin.live() if draw else ticking()
-            with steered(steering), built_ins_allowed(self._has_built_ins), watching:
-                await self._run(message)
+            with built_ins_allowed(self._root), watching:
+                await self._run(message, steering)
 
     async def confirm(self, approved: bool = True, *, draw: bool = True) -> None:
         """Answers the confirmations that the run has paused for."""
@@ -136,7 +135,7 @@ class Conversation:
         parts = [types.Part(function_response=answer) for answer in answers]
         await self.say(types.Content(role="user", parts=parts), draw=draw)
 
-    async def _run(self, message: types.Content) -> None:
+    async def _run(self, message: types.Content, steering: Steering) -> None:
         sessions = self._runner.session_service
         owner: dict[str, Any] = {"app_name": self._runner.app_name, "user_id": "user"}
         wanted = self.state
@@ -153,6 +152,7 @@ class Conversation:
             state_delta=changes or None,
             run_config=self._config,
         )
+        steered = current_steering.set(steering)
         try:
             async with aclosing(events):
                 async for _ in events:
@@ -164,6 +164,7 @@ class Conversation:
             cause = unwrap_plugin_error(error)
             raise briefly(cause, advice) from cause.__cause__
         finally:
+            current_steering.reset(steered)
             if stored := await sessions.get_session(**owner, session_id=session_id):
                 self._keep(stored)
 

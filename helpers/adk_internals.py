@@ -1,0 +1,181 @@
+"""All that rests on what ADK does not promise: its wording, its paths and its private names.
+
+Look here first after an upgrade of ADK. tests/test_adk_internals.py has a test for each item.
+"""
+
+from __future__ import annotations
+
+import logging
+import re
+import warnings
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+if TYPE_CHECKING:
+    from google.adk.agents import Context
+    from google.adk.events import Event
+
+# Pieces of ADK's messages.
+CANNOT_CALL = "Invoking `"
+REJECTED = "This tool call is rejected."
+NEEDS_CONFIRMING = "This tool call requires confirmation"  # All that a remote agent sends.
+CHILD_FAILED = "Error running sub-agent"
+PLUGIN_FAILED = "Error in plugin"
+MISSING_KEY = "Context variable not found"
+AGENT_IN_TOOLS = "should be invoked as sub-agents"
+CANNOT_RESUME = "rerun_on_resume=False"
+NO_ROOT_AGENT = "No root_agent found"
+BAD_FOLDER_NAME = "Invalid agent name"
+
+# Pieces of its prompts.
+QUOTE_PREAMBLE = "For context:"  # Begins another agent's event.
+TRANSFERS_HEADING = "You have a list of other agents to transfer to:"
+TASK_ADVICE = "IMPORTANT: This tool delegates"  # Follows a task's description.
+IDENTITY = re.compile(
+    r'You are an agent\. Your internal name is "(\w+)"\.'
+    r'(?: The description about you is "(.*?)"\.$)?',
+    re.S | re.M,
+)
+TRANSFER_TARGET = re.compile(
+    r"Agent name: (\w+)\nAgent description: (.*?)\n\n\n(?=Agent name: |If you are the best)", re.S
+)
+PARENT = re.compile(r"transfer to your parent agent (\w+)")
+QUOTE = re.compile(r"\[(\w+)\] (said|`(\w+)` tool returned)?.*?:\n<<<\w+>>>\n(.*)\n<<<", re.S)
+QUOTE_MARK = re.compile(r"<<<\w+>>>")
+
+# Its own tools, codes and keys.
+TRANSFER_TOOL, FINISH_TASK, SET_RESPONSE = "transfer_to_agent", "finish_task", "set_model_response"
+CONFIRMATION, CREDENTIAL_REQUEST = "adk_request_confirmation", "adk_request_credential"
+INPUT_REQUEST = "adk_request_input"
+ABORTED = "INVOCATION_ABORTED"
+AGENT_LABEL = "adk_agent_name"  # Among a request's labels.
+OWN_STATE, CREDENTIAL_STATE, REMOTE_METADATA = "_adk", "adk_", "a2a:"  # How such keys begin.
+ANY_MODEL_SWITCH = "ADK_DISABLE_GEMINI_MODEL_ID_CHECK"
+
+# Classes that go by name, because they need an extra or are deprecated.
+REMOTE_AGENTS = ("RemoteA2aAgent",)
+IN_ORDER, AT_ONCE = ("SequentialAgent", "LoopAgent"), ("ParallelAgent",)
+SEARCHES = ("GoogleSearchTool", "VertexAiSearchTool", "EnterpriseWebSearchTool")
+WATCHING_PLUGINS = ("LoggingPlugin", "DebugLoggingPlugin")
+MODEL_CALLERS = (  # These call a model with no callback.
+    *("ManagedAgent", "LangGraphAgent", "ModelConsultTool", "EnvironmentSimulationPlugin"),
+)
+
+# By logger. The failures among these are also raised or drawn, so nothing is lost.
+NOISE = {
+    "google_adk.google.adk.runners": ("context_cache_config", "Root node "),
+    "google_adk.google.adk.workflow._node_runner": ("Node execution failed",),
+    "google_adk.google.adk.plugins.plugin_manager": (PLUGIN_FAILED,),
+    "google_adk.google.adk.telemetry._metrics": ("Skipping missing token usage",),
+    "google_adk.google.adk.tools.agent_tool": ("which AgentTool cannot resume",),
+    "google_adk.google.adk.flows.llm_flows.tools._rearranger": ("Dropping function calls",),
+    "google_adk.google.adk.flows.llm_flows.tools._caller": ("Available tools:",),
+}
+
+
+def is_a(thing: object, class_names: Iterable[str]) -> bool:
+    return any(kind.__name__ in class_names for kind in type(thing).__mro__)
+
+
+def _is_audible(record: logging.LogRecord) -> bool:
+    return not any(known in record.getMessage() for known in NOISE[record.name])
+
+
+def quiet_known_noise() -> None:
+    for name in NOISE:
+        logging.getLogger(name).addFilter(_is_audible)
+    warnings.filterwarnings("ignore", r"\[EXPERIMENTAL\]", UserWarning)
+
+
+def load_agent(folder: Path) -> Any:
+    """What `adk run` finds in a folder. An error in the folder's code is raised as itself."""
+    from google.adk.cli.utils.agent_loader import AgentLoader
+
+    try:
+        return AgentLoader(str(folder.parent)).load_agent(folder.name)
+    except Exception as error:
+        is_wrapped = type(error).__name__ == "_AgentLoadError"
+        raise (is_wrapped and error.__cause__) or error from None
+
+
+def name_in(path: str) -> str:
+    """The last name in a node's path: `boss@1/kid@1` gives kid."""
+    return path.rpartition("/")[2].partition("@")[0]
+
+
+class Hop(NamedTuple):
+    """One link of a path, in which `parent` runs or calls the node at `path`."""
+
+    parent: str
+    path: str
+    segment: str  # The end of `path`, which is also the node's side of a fork.
+    inner: list[str]  # The segments after it.
+
+    @property
+    def call_id(self) -> str:
+        """What a called child's segment ends in. A node's ends in the number of its run."""
+        end = self.segment.rpartition("@")[2]
+        return "" if end.isdigit() else end
+
+
+class Origin(NamedTuple):
+    """Where ADK says that an event or a callback comes from."""
+
+    agent: str
+    branch: str
+    task: str | None  # The id of the call that started the task which it is inside.
+    path: str
+
+    @property
+    def nodes(self) -> list[str]:
+        return [name_in(segment) for segment in self.path.split("/") if segment]
+
+    @property
+    def node(self) -> str:
+        return name_in(self.path)
+
+    @property
+    def parent(self) -> str:
+        return self.path.rpartition("/")[0]
+
+    @property
+    def hops(self) -> list[Hop]:
+        """Outermost first."""
+        parts = self.path.split("/")
+        return [
+            Hop("/".join(parts[:n]), "/".join(parts[: n + 1]), parts[n], parts[n + 1 :])
+            for n in range(1, len(parts))
+        ]
+
+    def is_in_call(self, name: str, call_id: str | None) -> bool:
+        return f"/{name}@{call_id}" in self.path
+
+
+def origin_of(event: Event) -> Origin:
+    origin = Origin(event.author, event.branch or "", event.isolation_scope, event.node_info.path)
+    # ADK signs a function node's events as its workflow, and a task's result as the user.
+    is_signed_by_another = origin.path and event.author in ("user", *origin.nodes)
+    return origin._replace(agent=origin.node) if is_signed_by_another else origin
+
+
+def origin_in(context: Context) -> Origin:
+    branch = context.branch or ""
+    return Origin(context.agent_name, branch, context.isolation_scope, context.node_path)
+
+
+def branch_inside(branch: str, name: str, call_id: str | None) -> str | None:
+    """What follows a call in a branch. None if the branch does not go through that call."""
+    _, found, rest = f".{branch}.".partition(f".{name}@{call_id}.")
+    return rest.rstrip(".") if found else None
+
+
+def forks_in(branch: str) -> Iterator[tuple[str, str]]:
+    """Each fork and the side taken: `parallel_agent.child`, or `node@1` in a Workflow."""
+    fork, segments = "", iter(branch.split(".") if branch else ())
+    for side in segments:
+        if "@" not in side:
+            fork, side = f"{fork}{side}.", next(segments, "")
+        if side:
+            yield fork, side
+        fork += f"{side}."

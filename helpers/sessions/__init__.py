@@ -1,0 +1,1 @@
+"""Sessions as files: reading those that ADK saved, and saving a diagram of each."""

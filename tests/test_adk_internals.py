@@ -1,0 +1,123 @@
+"""Each item of helpers/adk_internals.py, held to the installed ADK. After an upgrade, look here."""
+
+import inspect
+import re
+from functools import cache
+from pathlib import Path
+
+import google.adk
+import pytest
+from google.adk.agents import ParallelAgent
+from google.adk.tools import AgentTool
+from google.adk.workflow import JoinNode, Workflow
+
+from helpers import Conversation
+from helpers import adk_internals as adk
+from teams import agent, ask, finish, lookup, transfer
+
+ADK = Path(google.adk.__file__).parent
+CONSTANTS = {name: value for name, value in vars(adk).items() if name.isupper()}
+
+
+def joined(path):
+    """A module's source, with a string that spans lines made into one."""
+    return re.sub(r"""["']\s*\n\s*f?["']""", "", path.read_text(encoding="utf-8"))
+
+
+@cache
+def source():
+    return "\n".join(map(joined, ADK.rglob("*.py")))
+
+
+def named(kind):
+    return [name for name, value in CONSTANTS.items() if type(value) is kind]
+
+
+@pytest.mark.parametrize("name", named(str))
+def test_adk_still_has_these_words(name):
+    assert bool(CONSTANTS[name] in source())
+
+
+@pytest.mark.parametrize("name", named(tuple))
+def test_adk_still_has_these_classes(name):
+    assert [each for each in CONSTANTS[name] if f"class {each}(" not in source()] == []
+
+
+@pytest.mark.parametrize("logger", adk.NOISE)
+def test_the_noise_still_comes_from_its_logger(logger):
+    module = joined(ADK.joinpath(*logger.split(".")[3:]).with_suffix(".py"))
+    has_words = all(words in source() for words in adk.NOISE[logger])
+    assert has_words and re.search(r"""getLogger\(["']google_adk\.["'] \+ __name__""", module)
+
+
+async def test_the_patterns_read_a_real_request():
+    kid = agent(
+        "kid", "ok", description="Does\nthings.", sub_agents=[agent("low", description="L")]
+    )
+    script = ("lookup", {}), ["hm", transfer("kid")]
+    await (chat := Conversation(agent("top", *script, tools=[lookup], sub_agents=[kid]))).say("hi")
+    sent = chat.trace.sent_to("kid")
+    assert adk.IDENTITY.search(sent.instruction).groups() == ("kid", "Does\nthings.")
+    assert adk.TRANSFER_TARGET.findall(sent.instruction) == [("low", "L"), ("top", "")]
+    assert adk.PARENT.findall(sent.instruction) == ["top"]
+    quotes = [found.groups() for row in sent.history if (found := adk.QUOTE.match(row.text))]
+    assert ("top", "`lookup` tool returned", "lookup", "{'result': 'found'}") in quotes
+    assert ("top", "said", None, "hm") in quotes
+    assert "<<<" not in adk.QUOTE_MARK.sub("", sent.history[-1].text)
+    assert [name for name in named(re.Pattern) if f"adk.{name}." not in THIS_TEST] == []
+
+
+THIS_TEST = inspect.getsource(test_the_patterns_read_a_real_request)
+
+
+async def origins(root):
+    await (chat := Conversation(root)).say("hi")
+    calls = {call.name: call.id for event in chat.events for call in event.get_function_calls()}
+    return {origin.agent: origin for origin in map(adk.origin_of, chat.events)}, calls
+
+
+@pytest.mark.parametrize("mode", ["single_turn", "task"])
+async def test_a_called_childs_events_name_its_call(mode):
+    kid, seen = agent("kid", finish("x") if mode == "task" else "x", mode=mode), []
+    kid.before_model_callback = lambda callback_context, **_: seen.append(
+        adk.origin_in(callback_context)
+    )
+    _, calls = await origins(agent("top", ask("kid"), "ok", sub_agents=[kid]))
+    assert seen[0].agent == "kid" and adk.branch_inside(seen[0].branch, "kid", calls["kid"]) == ""
+    assert (seen[0].task == calls["kid"]) == (mode == "task")
+    assert adk.branch_inside(seen[0].branch, "kid", "another") is None
+
+
+async def test_paths_and_forks():
+    def last(node_input):
+        return "out"
+
+    both = ParallelAgent(name="both", sub_agents=[agent("c", "3"), agent("d", "4")])
+    edges = [("START", (agent("a", "1"), agent("b", "2")), JoinNode(name="j"), both, last)]
+    found, _ = await origins(Workflow(name="flow", edges=edges))
+    assert found["last"].nodes == ["flow", "last"] and adk.name_in(found["last"].parent) == "flow"
+    assert [hop.call_id for hop in found["last"].hops] == [""]
+    assert [adk.name_in(side) for _, side in adk.forks_in(found["a"].branch)] == ["a"]
+    assert list(adk.forks_in(found["d"].branch))[-1][1] == "d"
+
+
+async def test_a_workflow_that_is_a_tool_has_the_call_in_its_path():
+    flow = Workflow(name="flow", description="d", edges=[("START", agent("a", "1"))])
+    flow.input_schema = str
+    found, calls = await origins(agent("top", ("flow", {"request": "x"}), "ok", tools=[flow]))
+    assert found["a"].is_in_call("flow", calls["flow"])
+
+
+def test_the_loader_finds_an_agent_and_gives_a_folders_own_error(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    sound = "from google.adk import Agent\nroot_agent = Agent(name='a')"
+    for name, text in {"sound_folder": sound, "broken_folder": "{}['key']"}.items():
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "agent.py").write_text(text, encoding="utf-8")
+    assert adk.load_agent(tmp_path / "sound_folder").name == "a"
+    with pytest.raises(KeyError):
+        adk.load_agent(tmp_path / "broken_folder")
+
+
+def test_a_class_is_known_by_the_name_of_any_base():
+    assert adk.is_a(AgentTool(agent("a")), ["BaseTool"]) and not adk.is_a(agent("a"), ["BaseTool"])
