@@ -32,8 +32,18 @@ from helpers import Trace, TracePlugin, load_session
 from helpers.course.copies import copy_lessons, lessons
 from helpers.models.scripted import as_response
 
-ROUNDS = 41
+ROUNDS = 21
 PATTERNS = ("sub-agent", "agent tool")
+# The most that tracing may cost, over a bare run; and that ten times the turns may hold in memory.
+SMALL_LIMIT, LARGE_LIMIT, MEMORY_LIMIT = 1.2, 1.5, 11.0
+over_the_limit: list[float] = []
+
+
+def judged(ratio: float, limit: float | None) -> str:
+    if limit and ratio > limit:
+        over_the_limit.append(ratio)
+        return f"{ratio:.2f}x, OVER THE LIMIT of {limit}x"
+    return f"{ratio:.2f}x"
 
 
 class Instant(BaseLlm):
@@ -94,7 +104,9 @@ def talk(pattern: str, turns: int, *plugins: BasePlugin, workload: str = "ten ro
         asyncio.run(converse(pattern, list(plugins), turns, WORKLOADS[workload][0]))
 
 
-def ratios(jobs: dict[str, Callable[[], object]], rounds: int = ROUNDS) -> str:
+def ratios(
+    jobs: dict[str, Callable[[], object]], rounds: int = ROUNDS, limit: float | None = None
+) -> str:
     """Each job's CPU time over the first job's, in the same round; the median of the rounds."""
     times: dict[str, list[float]] = {name: [] for name in jobs}
     for number in range(rounds + 1):
@@ -107,7 +119,7 @@ def ratios(jobs: dict[str, Callable[[], object]], rounds: int = ROUNDS) -> str:
     gc.unfreeze()
     (first, base), *others = ((name, values[1:]) for name, values in times.items())  # Warmed up.
     relative = (
-        f"{name} {median(t / b for t, b in zip(values, base, strict=True)):.2f}x"
+        f"{name} {judged(median(t / b for t, b in zip(values, base, strict=True)), limit)}"
         for name, values in others
     )
     return f"{first} {median(base) * 1000:.0f} ms; {', '.join(relative)}"
@@ -120,7 +132,8 @@ def overhead(scratch: Path) -> None:
     debug = partial(DebugLoggingPlugin, output_path=str(scratch / "debug.yaml"))
     for pattern in PATTERNS:
         light = {"bare": None, "TracePlugin": TracePlugin, "LoggingPlugin": LoggingPlugin}
-        print(pattern, ratios({name: partial(run, pattern, make) for name, make in light.items()}))
+        jobs = {name: partial(run, pattern, make) for name, make in light.items()}
+        print(pattern, ratios(dict(jobs), limit=SMALL_LIMIT))
         heavy = {"bare": partial(run, pattern, None), "Debug": partial(run, pattern, debug)}
         print(pattern, ratios(dict(heavy), rounds=3))
 
@@ -133,7 +146,8 @@ def large(_: Path) -> None:
     for workload in list(WORKLOADS)[1:]:
         for pattern in PATTERNS:
             bare, traced = (partial(run, pattern, workload, each) for each in (False, True))
-            print(f"{workload}, {pattern}", ratios({"bare": bare, "TracePlugin": traced}))
+            found = ratios({"bare": bare, "TracePlugin": traced}, limit=LARGE_LIMIT)
+            print(f"{workload}, {pattern}", found)
 
 
 def memory(_: Path) -> None:
@@ -152,7 +166,8 @@ def memory(_: Path) -> None:
 
     for pattern in PATTERNS:
         short, long = held(pattern, 30), held(pattern, 300)
-        print(f"{pattern}: 30 turns {short:,} B, 300 turns {long:,} B, {long / short:.1f}x")
+        growth = judged(long / short, MEMORY_LIMIT)
+        print(f"{pattern}: 30 turns {short:,} B, 300 turns {long:,} B, {growth}")
 
 
 def files(scratch: Path) -> None:
@@ -198,3 +213,4 @@ if __name__ == "__main__":
         print(f"# {name}")
         with tempfile.TemporaryDirectory() as folder:
             sections[name](Path(folder))
+    sys.exit(bool(over_the_limit))

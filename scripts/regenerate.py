@@ -9,6 +9,7 @@ import shutil
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import nbformat
 from nbclient import NotebookClient
@@ -19,7 +20,7 @@ from helpers.course.copies import LESSONS, lessons
 IMAGES = Path(__file__).resolve().parent.parent / "docs" / "images"
 
 
-def execute(notebook: nbformat.NotebookNode, **hooks: object) -> None:
+def execute(notebook: nbformat.NotebookNode, **hooks: Any) -> None:
     """Runs in a copy of the lessons' folder, because some lessons write files."""
     with tempfile.TemporaryDirectory() as scratch:
         folder = shutil.copytree(LESSONS, Path(scratch) / "lessons")

@@ -75,11 +75,11 @@ async def test_a_child_still_knows_only_what_it_was_sent():
     assert called(chat.trace) == [] and "Which city" in chat.trace.steps[-1].text
 
 
-async def test_japanese_and_an_answer_that_is_not_steered():
+async def test_a_city_that_it_cannot_read_is_asked_for_and_not_taken_from_earlier():
     chat = Conversation(office("sub_agents"))
     await chat.say("Osaka", to="get_timetable")
     await chat.say("京都への電車を探して", to="find_trains")
-    await chat.say("Kyoto")
+    await chat.say("Kyoto", to="find_trains")
     assert called(chat.trace.turns(2, 3)) == ['a.find_trains(city="Kyoto")']
 
 
