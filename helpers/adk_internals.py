@@ -8,7 +8,8 @@ from __future__ import annotations
 import logging
 import re
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextvars import ContextVar
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -27,6 +28,8 @@ AGENT_IN_TOOLS = "should be invoked as sub-agents"
 CANNOT_RESUME = "rerun_on_resume=False"
 NO_ROOT_AGENT = "No root_agent found"
 BAD_FOLDER_NAME = "Invalid agent name"
+LOST_TOOLSET = "will run without the tools from toolset"  # Only logged.
+TRANSFER_ERROR = re.compile(r"Transfer target agent|[Cc]annot transfer|not allowed to transfer")
 
 # Pieces of its prompts.
 QUOTE_PREAMBLE = "For context:"  # Begins another agent's event.
@@ -50,7 +53,9 @@ CONFIRMATION, CREDENTIAL_REQUEST = "adk_request_confirmation", "adk_request_cred
 INPUT_REQUEST = "adk_request_input"
 ABORTED = "INVOCATION_ABORTED"
 AGENT_LABEL = "adk_agent_name"  # Among a request's labels.
-OWN_STATE, CREDENTIAL_STATE, REMOTE_METADATA = "_adk", "adk_", "a2a:"  # How such keys begin.
+OWN_STATE, REMOTE_METADATA = "_adk", "a2a:"  # How such keys begin.
+CREDENTIAL_KEY = re.compile(r"(temp:)?adk_(oauth_\w+:|\w+_-?[0-9a-f]{16})")
+PLUGIN_AUTHOR = "model"  # Of the answer with which a plugin ends a run before it starts.
 ANY_MODEL_SWITCH = "ADK_DISABLE_GEMINI_MODEL_ID_CHECK"
 
 # Classes that go by name, because they need an extra or are deprecated.
@@ -62,8 +67,10 @@ MODEL_CALLERS = (  # These call a model with no callback.
     *("ManagedAgent", "LangGraphAgent", "ModelConsultTool", "EnvironmentSimulationPlugin"),
 )
 
+_AGENT_LOGGER = "google_adk.google.adk.agents.llm_agent"
 # By logger. The failures among these are also raised or drawn, so nothing is lost.
 NOISE = {
+    _AGENT_LOGGER: (LOST_TOOLSET,),
     "google_adk.google.adk.runners": ("context_cache_config", "Root node "),
     "google_adk.google.adk.workflow._node_runner": ("Node execution failed",),
     "google_adk.google.adk.plugins.plugin_manager": (PLUGIN_FAILED,),
@@ -86,6 +93,23 @@ def quiet_known_noise() -> None:
     for name in NOISE:
         logging.getLogger(name).addFilter(_is_audible)
     warnings.filterwarnings("ignore", r"\[EXPERIMENTAL\]", UserWarning)
+
+
+_toolset_watchers: ContextVar[dict[str, Callable[[str], None]]] = ContextVar("toolset_watchers")
+
+
+def _tell_toolset_watchers(record: logging.LogRecord) -> bool:
+    if LOST_TOOLSET in record.getMessage():
+        for watcher in _toolset_watchers.get({}).values():
+            watcher(record.getMessage())
+    return True
+
+
+def watch_toolsets(name: str, watcher: Callable[[str], None]) -> None:
+    """Has `watcher` told ADK's words when a toolset of the running agent fails to load."""
+    _toolset_watchers.set({**_toolset_watchers.get({}), name: watcher})
+    if _tell_toolset_watchers not in (filters := logging.getLogger(_AGENT_LOGGER).filters):
+        filters.insert(0, _tell_toolset_watchers)
 
 
 def load_agent(folder: Path) -> Any:

@@ -7,10 +7,11 @@ import re
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
+from typing import Any
 
 from .course import captions, copies, handouts, readiness
 from .course.commands import plain_shell, put_commands_on_path
-from .diagrams.export import check_suffix, save_diagram
+from .diagrams.export import check_suffix
 from .errors import ModelError, naming_the_adk_version
 from .sessions.loading import load_session
 from .wording import counted
@@ -71,9 +72,8 @@ def _parser() -> argparse.ArgumentParser:
     for each in (chart, trace):
         each.add_argument("agent", type=Path, metavar="AGENT_DIR", help="as for adk run")
     for each in (draw, chart, trace):
-        each.add_argument(
-            "-o", "--output", type=Path, metavar="OUT", help="a .svg, .mmd or .md file"
-        )
+        kinds = "a .svg, .mmd or .md file" + "; or .html, for the whole run" * (each is not chart)
+        each.add_argument("-o", "--output", type=Path, metavar="OUT", help=kinds)
     trace.add_argument("messages", nargs="+", metavar="MESSAGE", help="one turn each, in quotes")
     trace.add_argument(
         "--to", action="append", default=[], metavar="NAME", help="steer to an agent or a tool"
@@ -88,8 +88,20 @@ def _parser() -> argparse.ArgumentParser:
     )
     trace.add_argument("--state", type=Path, metavar="FILE", help="the starting state, as JSON")
     trace.add_argument("--real", action="store_true", help="call the models that the agents name")
-    export = commands.add_parser("handouts", help="export the lessons as HTML")
-    export.add_argument("folder", nargs="?", default="handouts", type=Path, metavar="FOLDER")
+    export = commands.add_parser(
+        "handouts",
+        help="export the lessons as HTML",
+        description="Writes each lesson, with its diagrams and answers, as a page to read or "
+        "print. The pages need no network. Open index.html.",
+    )
+    export.add_argument(
+        "folder",
+        nargs="?",
+        default="handouts",
+        type=Path,
+        metavar="FOLDER",
+        help="default: handouts",
+    )
     return parser
 
 
@@ -160,14 +172,15 @@ def _draw(args: argparse.Namespace) -> None:
         and args.output.samefile(args.file)
     ):
         raise ValueError(f"{args.output} is the session itself. Choose another name for -o.")
-    _put(trace.to_mermaid(hide=hide, text=text), args.output, trace.notes)
+    _put(trace, args.output, trace.notes, hide=hide, text=text)
 
 
-def _put(mermaid: str, output: Path | None, remarks: list[str]) -> None:
+def _put(picture: Any, output: Path | None, remarks: list[str], **options: object) -> None:
+    """Prints or saves a trace or a map."""
     if output is None:
-        print(mermaid, end="", flush=True)
+        print(picture.to_mermaid(**options), end="", flush=True)
     else:
-        save_diagram(mermaid, output)
+        picture.save(output, **options)
         print(f"Wrote {output}", file=sys.stderr)
     for remark in remarks:
         print(remark, file=sys.stderr)
@@ -178,11 +191,11 @@ def _project(args: argparse.Namespace) -> int:
         from . import projects
         from .team.map import team_map
     if args.output:
-        check_suffix(args.output)  # Before a run, which may cost money.
+        check_suffix(args.output, args.command == "trace")  # Before a run, which may cost money.
     if args.command == "map":
         with redirect_stdout(sys.stderr):  # What the project prints is no part of the diagram.
             found = team_map(projects.load(args.agent))
-        _put(found.to_mermaid(), args.output, [f"Warning: {each}" for each in found.warnings])
+        _put(found, args.output, [f"Warning: {each}" for each in found.warnings])
         return 0
     if (args.to or args.value) and args.real:
         raise ValueError("--to and --value steer only the offline stand-in, so not with --real.")
@@ -192,7 +205,7 @@ def _project(args: argparse.Namespace) -> int:
             args.agent, args.messages, args.to, dict(args.value), state, not args.real
         )
     warnings = [f"Warning: {each}" for each in projects.shortfalls(trace, args.to)]
-    _put(trace.to_mermaid(), args.output, [*trace.notes, *([failure] if failure else warnings)])
+    _put(trace, args.output, [*trace.notes, *([failure] if failure else warnings)])
     return 1 if failure else 0
 
 

@@ -162,7 +162,7 @@ class Conversation:
             what = "The run failed" if isinstance(error, Exception) else "The run was interrupted"
             advice = f"{what}. The steps so far are kept in .trace, and the chat can go on."
             cause = unwrap_plugin_error(error)
-            raise briefly(cause, advice) from cause.__cause__
+            raise briefly(cause, advice, self.trace.mask) from cause.__cause__
         finally:
             current_steering.reset(steered)
             if stored := await sessions.get_session(**owner, session_id=session_id):

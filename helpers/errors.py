@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 from packaging.version import Version
 
 from .adk_internals import PLUGIN_FAILED
-from .masking import Secrets
+from .masking import Mask, Secrets, mask_named
 
 E = TypeVar("E", bound=BaseException)
 _NOT_THE_USERS = [Path(__file__).parent, Path(asyncio.__file__).parent]
@@ -75,7 +75,7 @@ def describe(error: BaseException) -> str:
     ):
         message = " ".join(dict.fromkeys(_invalid_option(error, problem) for problem in report()))
     lines = [f"{type(error).__name__}: {message}", _advice(error)]
-    return Secrets().hide("\n".join(filter(None, lines)))
+    return mask_named(Secrets().hide("\n".join(filter(None, lines))))
 
 
 def unwrap_plugin_error(error: BaseException) -> BaseException:
@@ -95,16 +95,17 @@ def _location(error: BaseException) -> list[str]:
     return [f"in {frame.name}, line {frame.lineno}: {frame.line}"]
 
 
-def briefly(error: E, advice: str = "") -> E:
+def briefly(error: E, advice: str = "", mask: Mask | None = None) -> E:
     """The same error, with `advice` added, set to show only its last frame in IPython."""
     if hasattr(error, "_render_traceback_") and not isinstance(error, Exception):
         return error  # An interrupt passes through several of these on its way out.
     lines = _location(error)
     lines += [describe(error).removesuffix(": "), *filter(None, [advice])]
+    lines = [(mask or mask_named)(Secrets().hide(line)) for line in lines]
     with suppress(AttributeError):  # A frozen exception keeps its long form.
         if advice:
             error.add_note(advice)
-        error._render_traceback_ = lambda: [Secrets().hide(line) for line in lines]  # type: ignore[attr-defined]
+        error._render_traceback_ = lambda: lines  # type: ignore[attr-defined]
     return error
 
 

@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
 KEY_NAMES = ("GOOGLE_API_KEY", "GEMINI_API_KEY", "OPENAI_API_KEY")
 HIDDEN = "[hidden]"
@@ -11,22 +11,31 @@ HIDDEN = "[hidden]"
 _SHORTEST_KEY = 8
 _SHORTEST_VALUE = 4
 
-_SECRET_NAME = re.compile(
-    r"(?:^|_)(?:pass(?:word|wd|phrase|code)s?|secrets?|credentials?|authorization|cookies?)(?:_|$)"
-    r"|(?:^|_)(?:pwd|pin|cvv|jwt|card_?number|(?:api|private|access)_?keys?)$|token$|password$"
+_SECRET_WORD = r"pass(?:word|wd|phrase|code)s?|secrets?|credentials?|authorization|cookies?"
+_ENDS_AS_SECRET = re.compile(
+    rf"(?:^|_)(?:{_SECRET_WORD}|pwd|pin|cvv|jwt|card_?number|(?:api|private|access|secret)_?keys?)$"
+    r"|token$|password$"
 )
+_MENTIONS_A_SECRET = re.compile(rf"(?:^|_)(?:{_SECRET_WORD})_")  # As in password_reset.
+_LOOKS_RANDOM = re.compile(r"(?=\S*\d)(?=(?:[^A-Za-z]*[A-Za-z]){3})\S{8,}")
+_ORDINARY_WORDS = re.compile(r"(?!.{16})(?!.*[a-z][A-Z])(?:[^\W\d]|[ '.,-])*")
 _SIGN = re.compile(
     r"pass|secret|credential|authoriz|cookie|pwd|pin|cvv|jwt|card|key|token|bearer|://"
 )
-# `name=`, `name:`, `"name":` and the same inside a JSON string.
-_LABEL = re.compile(r"""(?<![\w-])([A-Za-z_][\w-]{0,60})\\*["']?\s*[:=]\s*""")
+# `name=`, `name:`, `"name":`, the same inside a JSON string, and `--name `.
+_LABEL = re.compile(
+    r"""(?<!\w)((?i:(?:api|private|access|secret) )?[A-Za-z_][\w-]{0,60})\\*["']?\s*[:=]\s*"""
+    r"|--([\w-]{1,60}) +(?!-)"
+)
+_SCHEME = r"(?i:bearer|basic|token|digest|bot|api-?key) "
 _PLAIN_VALUE = re.compile(
     r"""(\\+["']).*?(?:(?<!\\)\1|$)"""  # Quoted, inside a JSON string.
     r"""|(["'])(?:\\.|(?!\2).)*\2?"""  # Quoted.
-    r"""|(?:(?:Bearer|Basic) )?[^\s,;&"'})\\]+""",
+    rf"""|(?:{_SCHEME})?[^\s,;&"'}})\\]+""",
     re.S,
 )
-_UNNAMED = re.compile(r"(?<=\bBearer )[\w.~+/=-]{8,}|(?<=://)[^\s:/@]+:[^\s/@]+(?=@)")
+_UNNAMED = re.compile(r"(?<=\bBearer )([\w.~+/=-]{8,})|(?<=://)[^\s:/@]*:([^\s/@]+)(?=@)")
+_NO_VALUE = re.compile(r"\W*(?:null|none|true|false|hidden|key)?\W*", re.I)
 _PIECE = re.compile(r'"(?:\\.|[^"\\])*"|[\[\]{}]')  # Of a list or an object.
 _ESCAPED_PIECE = re.compile(r'\\".*?(?<!\\)\\"|[\[\]{}]')
 
@@ -50,9 +59,12 @@ class Secrets:
         return text
 
 
+def _snake(name: str) -> str:
+    return re.sub(r"(?<=[a-z0-9])(?=[A-Z])|[-:. ]", "_", name).lower().rstrip("0123456789_")
+
+
 def is_secret_name(name: str) -> bool:
-    snake = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|[-:.]", "_", name).lower().rstrip("0123456789_")
-    return bool(_SECRET_NAME.search(snake))
+    return bool(_ENDS_AS_SECRET.search(_snake(name)))
 
 
 def _end_of_value(text: str, start: int, is_escaped: bool) -> int:
@@ -70,39 +82,57 @@ def _end_of_value(text: str, start: int, is_escaped: bool) -> int:
 def _secret_spans(text: str) -> Iterator[tuple[int, int]]:
     end = 0
     for label in _LABEL.finditer(text):
-        if label.start() >= end and is_secret_name(label[1]):
-            end = _end_of_value(text, label.end(), "\\" in label[0])
-            if end > label.end():
+        name = label[1] or label[2]
+        is_sure = label.start() >= end and is_secret_name(name)
+        if is_sure or (label.start() >= end and _MENTIONS_A_SECRET.search(_snake(name))):
+            stop = _end_of_value(text, label.end(), "\\" in label[0])
+            value = text[label.end() : stop]
+            if (is_sure or _LOOKS_RANDOM.fullmatch(value)) and not _NO_VALUE.fullmatch(value):
+                end = stop
                 yield label.end(), end
 
 
-def _named_secrets(text: str) -> Iterator[str]:
-    """The values in a text that stand under a name such as password."""
-    if _SIGN.search(text.lower()):
-        for start, end in _secret_spans(text):
-            value = text[start:end]
-            inner = re.findall(r'"((?:\\.|[^"\\])*)"(?!\s*:)', value) if value[0] in "[{" else []
-            yield from inner or [value.strip("\\\"'")]
+def _secret_values(text: str) -> Iterator[str]:
+    """The values that `mask_named` hides."""
+    if not _SIGN.search(text.lower()):
+        return
+    for start, end in _secret_spans(text):
+        value = text[start:end]
+        inner = re.findall(r'"((?:\\.|[^"\\])*)"(?!\s*:)', value) if value[0] in "[{" else []
+        yield from inner or [re.sub(f"^{_SCHEME}", "", value.strip("\\\"'"))]
+    yield from (found[1] or found[2] for found in _UNNAMED.finditer(text))
 
 
 def mask_named(text: str) -> str:
     """A text without the values that stand under a name such as password."""
     if not _SIGN.search(text.lower()):
         return text
-    for start, end in reversed(list(_secret_spans(text))):
-        text = f"{text[:start]}{HIDDEN}{text[end:]}"
-    return _UNNAMED.sub(HIDDEN, text)
+    pieces, kept_from = [], 0
+    for start, end in _secret_spans(text):
+        pieces.append(text[kept_from:start])
+        kept_from = end
+    return _UNNAMED.sub(HIDDEN, HIDDEN.join([*pieces, text[kept_from:]]))
 
 
-def masker(conversation: Iterable[str]) -> Callable[[str], str]:
-    """Like `mask_named`, and also where a model repeats such a value without its name."""
-    found = {value for text in conversation for value in _named_secrets(text)} - {HIDDEN, "hidden"}
-    secrets = sorted((v for v in found if len(v) >= _SHORTEST_VALUE), key=len, reverse=True)
+class Mask:
+    """Like `mask_named`, and also where a conversation repeats such a value without its name."""
 
-    def mask(text: str) -> str:
+    def __init__(self) -> None:
+        self._unread: list[str] = []  # Read only when something is shown, so a run pays nothing.
+        self._read: set[str] = set()
+        self._values: set[str] = set()
+
+    def learn(self, *texts: str) -> None:
+        self._unread += texts
+
+    def __call__(self, text: str) -> str:
+        while self._unread:
+            if (source := self._unread.pop()) not in self._read:
+                self._read.add(source)
+                found = (each for each in _secret_values(source) if len(each) >= _SHORTEST_VALUE)
+                self._values |= {each for each in found if not _ORDINARY_WORDS.fullmatch(each)}
         text = mask_named(text)
-        for secret in secrets:
-            text = text.replace(secret, HIDDEN)
+        for value in sorted((each for each in self._values if each in text), key=len, reverse=True):
+            on_its_own = rf"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])){re.escape(value)}(?![A-Za-z0-9])"
+            text = re.sub(on_its_own, HIDDEN, text)
         return text
-
-    return mask

@@ -12,6 +12,7 @@ from google.adk.apps import App
 
 from .adk_internals import (
     BAD_FOLDER_NAME,
+    LOST_TOOLSET,
     MISSING_KEY,
     NO_ROOT_AGENT,
     load_agent,
@@ -138,11 +139,11 @@ def traced(
     except (Exception, KeyboardInterrupt) as error:
         if not chat.trace.steps:
             raise ValueError(str(error)) from None
-        return (
-            chat.trace,
-            f"Turn {chat.trace.last_turn} failed.\n{explained(error, _located(given))}",
-        )
-    return chat.trace, ""
+        report = f"Turn {chat.trace.last_turn} failed.\n{explained(error, _located(given))}"
+    else:  # ADK goes on without a toolset, but the run was then not of this team.
+        lost = (step.text for step in chat.trace.of_kind("error") if step.gist == LOST_TOOLSET)
+        report = "\n".join(dict.fromkeys(lost))
+    return chat.trace, chat.trace.mask(report)
 
 
 def shortfalls(trace: Trace, to: list[str]) -> list[str]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Literal
 
+from .masking import Mask
 from .wording import size_text
 
 USER = "user"
@@ -12,6 +13,8 @@ STAND_IN = "offline stand-in"  # In each reply in which the offline model owns u
 GAVE_UP = "offline_model_gave_up"  # The key with which it marks such a response's metadata.
 # The ways to call an agent, or a workflow as a tool.
 AGENT_TOOL, SINGLE_TURN, TASK, NODE = "AgentTool", "single_turn", "task", "node"
+OUTPUT = "output"  # The `via` of a workflow's last word, if it is data that no chat would show.
+UNCONFIRMED = "unconfirmed"  # The `via` of a transfer after which a file's turn has nothing.
 
 Kind = str  # The name of a row in diagrams/kinds.py.
 # Where a step stands among things that ran side by side: a (fork, branch) pair per level.
@@ -41,6 +44,7 @@ class ModelCall:
     output_tokens: int | None = None  # Thoughts included.
     seconds: float | None = field(default=None, compare=False)  # With the callbacks before it.
     gave_up: bool = False  # The offline model could not decide what to do.
+    mask: Mask = field(default_factory=Mask, compare=False)  # Its conversation's, for its view.
 
     @property
     def history(self) -> list[Entry]:

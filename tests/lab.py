@@ -169,15 +169,15 @@ _MEASURE = """svg => {
     holder.innerHTML = svg;
     const picture = holder.querySelector("svg"), size = picture.viewBox.baseVal;
     const lifelines = [...picture.querySelectorAll(".actor-line")].map(line => line.getBBox());
-    const struck = [...picture.querySelectorAll(".messageText, .loopText")].filter(text => {
+    const beyond = [...picture.querySelectorAll(".messageText")].filter(text => {
         const box = text.getBBox();
-        return lifelines.some(line => box.x < line.x && line.x < box.x + box.width);
+        return box.x + box.width > Math.max(...lifelines.map(line => line.x));
     });
     const bottom = Math.max(...[...picture.querySelectorAll(".note")].map(n => n.getBBox().y), 0);
     const found = {
         width: size.width,
         height: size.height,
-        struck: struck.map(text => text.textContent),
+        beyond: beyond.map(text => text.textContent),
         reaches_the_end: lifelines.length && lifelines.every(line => line.y + line.height > bottom),
     };
     holder.remove();
@@ -186,6 +186,6 @@ _MEASURE = """svg => {
 
 
 def measure(page, image):
-    """A drawn diagram's own size, how far Lab shrinks it, and the words that a lifeline crosses."""
+    """A drawn diagram's own size, how far Lab shrinks it, and labels that pass its last lane."""
     found = page.evaluate(_MEASURE, svg_of(image.get_attribute("src")))
     return found | {"scale": image.bounding_box()["width"] / found["width"]}

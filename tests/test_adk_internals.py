@@ -1,13 +1,14 @@
 """Each item of helpers/adk_internals.py, held to the installed ADK. After an upgrade, look here."""
 
-import inspect
 import re
 from functools import cache
 from pathlib import Path
 
 import google.adk
 import pytest
+from fastapi.openapi.models import HTTPBearer
 from google.adk.agents import ParallelAgent
+from google.adk.auth import AuthConfig
 from google.adk.tools import AgentTool
 from google.adk.workflow import JoinNode, Workflow
 
@@ -16,7 +17,7 @@ from helpers import adk_internals as adk
 from teams import agent, ask, finish, lookup, transfer
 
 ADK = Path(google.adk.__file__).parent
-CONSTANTS = {name: value for name, value in vars(adk).items() if name.isupper()}
+CONSTANTS = {name: value for name, value in vars(adk).items() if name.isupper() and name[0] != "_"}
 
 
 def joined(path):
@@ -64,10 +65,24 @@ async def test_the_patterns_read_a_real_request():
     assert ("top", "`lookup` tool returned", "lookup", "{'result': 'found'}") in quotes
     assert ("top", "said", None, "hm") in quotes
     assert "<<<" not in adk.QUOTE_MARK.sub("", sent.history[-1].text)
-    assert [name for name in named(re.Pattern) if f"adk.{name}." not in THIS_TEST] == []
 
 
-THIS_TEST = inspect.getsource(test_the_patterns_read_a_real_request)
+async def test_the_patterns_read_a_refused_transfer_and_a_credentials_key():
+    kid = agent("kid", transfer("top"), disallow_transfer_to_parent=True, sub_agents=[agent("z")])
+    for target in ("nobody", "top", "kid"):
+        root = agent(
+            "top", transfer(target), sub_agents=[kid] if target == "kid" else [agent("other")]
+        )
+        with pytest.raises(Exception) as raised:
+            await Conversation(root).say("hi")
+        assert adk.TRANSFER_ERROR.search(str(raised.value))
+    assert adk.CREDENTIAL_KEY.match(AuthConfig(auth_scheme=HTTPBearer()).credential_key)
+    assert not adk.CREDENTIAL_KEY.match("adk_demo_city")
+
+
+def test_every_pattern_is_tested_here():
+    here = Path(__file__).read_text(encoding="utf-8")
+    assert [name for name in named(re.Pattern) if f"adk.{name}." not in here] == []
 
 
 async def origins(root):

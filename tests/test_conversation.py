@@ -11,6 +11,7 @@ from helpers import Conversation, Diagram, ScriptedModel, TracePlugin, chart, pr
 from helpers.diagrams import live
 from helpers.exercises import run_check
 from helpers.models.choose import MAX_MODEL_CALLS
+from helpers.steps import Step
 from teams import agent, ask, boom, lookup, story
 
 
@@ -121,11 +122,26 @@ async def test_a_wrong_attempt_gets_a_hint(attempt, hint, capsys, tmp_path):
 async def test_redraws_are_throttled_by_the_size_of_the_diagram(monkeypatch):
     now, frames, watchers = [0.0], [], []
     monkeypatch.setattr(live, "time", SimpleNamespace(monotonic=lambda: now[0]))
-    with live.throttled(lambda: frames.append(now[0]) or 300, watchers):
+    with live.throttled(
+        lambda: frames.append(now[0]), lambda: [Step("reply", "a", "b")] * 300, watchers
+    ):
         for tenth in range(50):
             now[0] = tenth / 10
             watchers[0]()
     assert [round(moment) for moment in frames] == [0, 2, 5] and watchers == []
+
+
+async def test_a_call_is_drawn_before_its_tool_can_block():
+    frames, seen = [], []
+
+    def blocking():
+        seen.append(frames[-1:])
+
+    chat = Conversation(agent("a", *[("blocking", {})] * 3, "ok", tools=[blocking]))
+    steps = lambda: chat.trace.steps  # noqa: E731
+    with live.throttled(lambda: frames.append(len(steps())), steps, chat.plugin.watchers):
+        await chat.say("hi")
+    assert seen == [[3], [6], [9]]
 
 
 @pytest.mark.parametrize("folder", ["helpers", "asyncio", "mine"])

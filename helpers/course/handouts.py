@@ -1,5 +1,6 @@
 """The lessons as HTML files, for a screen, a phone or paper."""
 
+import json
 import re
 from pathlib import Path
 from typing import Any
@@ -32,6 +33,7 @@ body.jp-Notebook .jp-RenderedHTMLCommon :is(td, th) { text-align: left; }
   body.jp-Notebook :is(.jp-InputArea-editor, .jp-OutputArea-output, .jp-RenderedHTMLCommon) {
     overflow: visible;
   }
+  .pair { break-inside: avoid; }
   .on-paper { display: block; }
   details:has(+ .on-paper) { display: none; }
 }
@@ -53,6 +55,14 @@ def _page_name(source: str) -> str:
     return re.sub(r"\.(ipynb|md)$", "", source) + ".html"
 
 
+def title_and_question(lesson: Path) -> tuple[str, str]:
+    """The first two paragraphs of a lesson, as Markdown."""
+    title, question, *_ = "".join(json.loads(lesson.read_bytes())["cells"][0]["source"]).split(
+        "\n\n"
+    )
+    return title.removeprefix("# "), question.strip("*")
+
+
 def _write(notebook: Any, source: Path, folder: Path) -> Path:
     from nbconvert import HTMLExporter
 
@@ -72,7 +82,7 @@ def _write(notebook: Any, source: Path, folder: Path) -> Path:
 def write_handouts(folder: Path) -> list[Path]:
     """Writes each saved lesson as a page that needs no script and no network, and returns those.
 
-    The files that the lessons link to get pages too.
+    There is also an index.html, and a page for each file that the lessons link to.
     """
     import nbformat
     from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
@@ -81,4 +91,10 @@ def write_handouts(folder: Path) -> list[Path]:
     for path in [LESSONS / "travel.py", LESSONS / "catalogue.py", *LESSONS.glob("*.md")]:
         new_cell: Any = new_markdown_cell if path.suffix == ".md" else new_code_cell
         _write(new_notebook(cells=[new_cell(path.read_text(encoding="utf-8"))]), path, folder)
+    rows = ["# Delegation in Google's ADK", "", "| lesson | question |", "|---|---|"]
+    for path in lessons():
+        title, question = title_and_question(path)
+        rows.append(f"| [{title}]({path.name}) | {question} |")
+    rows += ["", "The [decision guide](decision-guide.md) is the course on one page."]
+    _write(new_notebook(cells=[new_markdown_cell("\n".join(rows))]), Path("index.md"), folder)
     return [_write(nbformat.read(path, as_version=4), path, folder) for path in lessons()]

@@ -7,6 +7,7 @@ from pathlib import Path
 from uuid import uuid4
 
 from ..errors import briefly
+from ..wording import listed
 from .render import to_svg
 
 
@@ -28,9 +29,10 @@ def write_whole(path: Path, content: bytes) -> None:
         raise briefly(OSError(error.errno, error.strerror, str(path))) from None
 
 
-def check_suffix(path: Path) -> str:
-    if (suffix := path.suffix.lower()) not in (".svg", ".mmd", ".md"):
-        raise briefly(ValueError(f"Cannot save {path}: end the name with .svg, .mmd or .md."))
+def check_suffix(path: Path, is_a_run: bool = False) -> str:
+    known = [".svg", ".mmd", ".md", *[".html"] * is_a_run]
+    if (suffix := path.suffix.lower()) not in known:
+        raise briefly(ValueError(f"Cannot save {path}: end the name with {listed(known, 'or')}."))
     return suffix
 
 

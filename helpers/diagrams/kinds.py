@@ -4,18 +4,23 @@ from dataclasses import dataclass
 
 from mermaid.sequence import ArrowTypes
 
-from ..steps import Step
+from ..steps import OUTPUT, UNCONFIRMED, Step
 
-# Translucent, so that the text stays readable in light and dark themes.
+# A band lies behind an arrow's text, which must stay readable in light and dark themes.
 ORANGE, BLUE, RED, GREEN = (
     f"rgba({rgb}, 0.25)" for rgb in ("255, 150, 0", "60, 140, 255", "255, 60, 60", "40, 190, 90")
+)
+# A frame goes around a box, since JupyterLab lets all boxes have only one colour.
+TEAL, PURPLE, YELLOW, SCARLET, GREY = (
+    f"rgba({rgb}, 0.7)"
+    for rgb in ("0, 170, 160", "170, 110, 230", "245, 200, 0", "240, 50, 50", "130, 130, 130")
 )
 _SOLID, _DOTTED = ArrowTypes.SOLID_ARROW, ArrowTypes.DOTTED_ARROW
 
 
 @dataclass(frozen=True)
 class Style:
-    heading: str = ""
+    heading: str = ""  # A box's begins with a sign, so that no reader needs the colours.
     arrow: ArrowTypes | None = None  # Without one, the step is a box on a lane.
     colour: str = ""
     verb: str = ""  # Between sender and receiver, in a sentence.
@@ -23,12 +28,12 @@ class Style:
     lets_go: bool = False  # The sender's bar ends.
     returns: bool = False  # It answers a call that the receiver made.
     backwards: bool = False  # It is drawn from its receiver, or on the receiver's lane.
-    lines: int = 1  # At most, of its label.
+    lines: int = 2  # Of its label, unless more are needed for the least that is kept of its text.
 
 
 KINDS = {
-    "message": Style("", _SOLID, verb="writes to", hands_over=True, lines=2),
-    "reply": Style("", _SOLID, verb="replies to", lets_go=True, lines=3),
+    "message": Style("", _SOLID, verb="writes to", hands_over=True),
+    "reply": Style("", _SOLID, verb="replies to", lets_go=True, lines=6),
     "transfer": Style(
         "TRANSFER",
         ArrowTypes.SOLID_ASYNC,
@@ -37,28 +42,34 @@ KINDS = {
         hands_over=True,
         lets_go=True,
     ),
-    "delegate": Style("CALL", _SOLID, BLUE, "calls", hands_over=True, lines=2),
-    "result": Style(
-        "RESULT", _DOTTED, BLUE, "returns a result to", lines=2, lets_go=True, returns=True
+    "delegate": Style("CALL", _SOLID, BLUE, "calls", hands_over=True),
+    "result": Style("RESULT", _DOTTED, BLUE, "returns a result to", lets_go=True, returns=True),
+    "no_result": Style(
+        "NO RESULT", ArrowTypes.DOTTED_CROSS, BLUE, "returns nothing to", lets_go=True
     ),
-    "no_result": Style("NO RESULT", ArrowTypes.DOTTED_CROSS, BLUE, lets_go=True),
-    "tool_call": Style("tool", verb="calls the tool"),
-    "tool_result": Style("tool", verb="returns to", returns=True, backwards=True, lines=2),
+    "tool_call": Style("⚙ tool", colour=TEAL, verb="calls the tool", lines=1),
+    "tool_result": Style("→", None, TEAL, "returns to", returns=True, backwards=True, lines=1),
     "model_call": Style("↻ model call"),
-    "error": Style("ERROR", colour=RED, lines=4),
+    "error": Style("✖ ERROR", colour=SCARLET, lines=4),
     "refused": Style("REFUSED", ArrowTypes.SOLID_CROSS, RED, lines=4),
     "start": Style("runs", _SOLID, verb="runs", hands_over=True),
-    "output": Style("output", _DOTTED, lines=2, lets_go=True),
-    "node": Style("output", _DOTTED, lines=2, lets_go=True, backwards=True),
-    "route": Style("route"),
-    "pause": Style("PAUSE", _DOTTED, lets_go=True, lines=3),
-    "state": Style("state"),
-    "thought": Style("thought", lines=2),
-    "aside": Style("not said to the user", lines=2),
-    "note": Style(lines=3),
-    "not_recorded": Style(lines=3),
+    "output": Style("output", _DOTTED, verb="gives its output to", lets_go=True, lines=3),
+    "node": Style(
+        "output", _DOTTED, verb="gets the output of", lets_go=True, backwards=True, lines=3
+    ),
+    "route": Style("⇒ route"),
+    "pause": Style("PAUSE", _DOTTED, verb="waits for", lets_go=True, lines=3),
+    "state": Style("✎ state", colour=PURPLE, lines=1),
+    "thought": Style("thought"),
+    "aside": Style("not said to the user"),
+    "note": Style("⚑", colour=YELLOW, lines=3),
+    "not_recorded": Style("⚑", colour=YELLOW, lines=3),
+}
+_BY_VIA = {
+    OUTPUT: Style("⚑ output only, which adk run does not show", colour=YELLOW, lines=4),
+    UNCONFIRMED: Style("TRANSFER UNCONFIRMED", _DOTTED, ORANGE, lets_go=True),
 }
 
 
 def style_of(step: Step) -> Style:
-    return KINDS.get(step.kind, KINDS["note"])
+    return _BY_VIA.get(step.via) or KINDS.get(step.kind, KINDS["note"])

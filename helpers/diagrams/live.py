@@ -9,9 +9,13 @@ from typing import Protocol
 
 from ..steps import Step
 
+_EARLY_FRAMES = 20  # And then one a second.
+
 
 class Picture(Protocol):
     steps: list[Step]
+
+    def _repr_mimebundle_(self) -> dict[str, str]: ...
 
 
 def in_notebook() -> bool:
@@ -46,22 +50,30 @@ def ticking(on_tick: Callable[[], None] = lambda: None) -> Iterator[None]:
 
 
 @contextmanager
-def throttled(redraw: Callable[[], int], watchers: list[Callable[[], None]]) -> Iterator[None]:
-    """Calls `redraw` after changes, less often the more steps it says that it drew.
+def throttled(
+    redraw: Callable[[], None], steps: Callable[[], list[Step]], watchers: list[Callable[[], None]]
+) -> Iterator[None]:
+    """Calls `redraw` after changes, less often the more `steps` there are.
 
     A browser takes longer over a bigger diagram, and would queue up the frames.
     """
-    due, is_stale = time.monotonic() + 0.15, False  # A quick run needs no frame but its last.
+    started, is_stale, early_frames = time.monotonic(), False, 0
+    due, drawn = started + 0.15, 0  # A quick run needs no frame but its last.
 
     def redraw_if_due() -> None:
-        nonlocal due, is_stale
+        nonlocal due, drawn, is_stale
         if is_stale and time.monotonic() >= due:
-            is_stale, steps = False, redraw()
-            due = time.monotonic() + 0.2 + steps / 150
+            redraw()
+            is_stale, drawn = False, len(steps())
+            due = time.monotonic() + 0.2 + min(drawn / 150, 5)
 
     def changed() -> None:
-        nonlocal is_stale
-        is_stale = True
+        nonlocal due, is_stale, early_frames
+        is_stale, now = True, steps()
+        # A plain def tool stops the event loop, so its call cannot wait for the next frame.
+        is_calling = len(now) != drawn and any(step.kind == "tool_call" for step in now[-1:])
+        if is_calling and early_frames < _EARLY_FRAMES + time.monotonic() - started:
+            due, early_frames = 0, early_frames + 1
         redraw_if_due()
 
     watchers.append(changed)
@@ -74,7 +86,9 @@ def throttled(redraw: Callable[[], int], watchers: list[Callable[[], None]]) -> 
 
 @contextmanager
 def growing_picture(
-    current: Callable[[], Picture | None], watchers: list[Callable[[], None]]
+    current: Callable[[], Picture | None],
+    steps: Callable[[], list[Step]],
+    watchers: list[Callable[[], None]],
 ) -> Iterator[None]:
     """Keeps `current()` on show in the running cell, redrawn as the watchers are called."""
     if not in_notebook():
@@ -84,13 +98,12 @@ def growing_picture(
 
     handle = display({}, raw=True, display_id=True)
 
-    def redraw() -> int:
+    def redraw() -> None:
         if picture := current():
-            handle.update(picture)
-        return len(picture.steps) if picture else 0
+            handle.update(picture._repr_mimebundle_(), raw=True)
 
     try:
-        with throttled(redraw, watchers):
+        with throttled(redraw, steps, watchers):
             yield
     finally:
         # nbval ignores updates, so the finished picture must be an output of its own.

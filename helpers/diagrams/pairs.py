@@ -6,22 +6,27 @@ from typing import Any
 from ..errors import briefly
 from .markup import View, escaped
 from .render import image_html
+from .sequence import ROOM, lanes_of
 
-_ROOM = 900  # Pixels for an output in a window 1366 wide, beside JupyterLab's file browser.
-_NARROWEST = 440
+_HALF_ROOM = 510  # Pixels. A little over half, since the type can shrink by a tenth.
+_MOST_LANES = 6  # In one row. With more, the pictures are stacked.
 
 
 def side_by_side(traces: Mapping[str, Any]) -> View:
-    """Traces under their headings, drawn narrow enough to be compared."""
+    """Traces under their headings. To fit a row, they leave tools' results to their full text."""
     drawable = isinstance(traces, Mapping) and all(hasattr(t, "drawn") for t in traces.values())
     if not (drawable and traces):
         raise briefly(TypeError('side_by_side needs traces by heading: {"before": chat.trace}.'))
-    room = max(_NARROWEST, _ROOM // len(traces))
-    texts = {heading: trace.drawn(room=room) for heading, trace in traces.items()}
-    column = f"flex:1 1 {_NARROWEST - 40}px;min-width:0;padding-right:8px"
+    lanes = max(len(lanes_of(trace.steps)) for trace in traces.values())
+    across = len(traces) if lanes * len(traces) <= _MOST_LANES else 1
+    hide = ["tool_result"] if across > 1 else []
+    room = _HALF_ROOM if across > 1 else ROOM
+    texts = {name: trace.drawn(hide=hide, room=room) for name, trace in traces.items()}
+    column = f"flex:1 1 {'300px' if across > 1 else '100%'};min-width:0;padding-right:8px"
     columns = "".join(
-        f'<div style="{column}"><b>{escaped(heading)}</b><br>{image_html(text)}</div>'
-        for heading, text in texts.items()
+        f'<div style="{column}"><b>{escaped(heading)}</b><br>{image_html(texts[heading])}'
+        f"{trace.full_text().html}</div>"
+        for heading, trace in traces.items()
     )
     plain = "\n".join(f"{heading}\n{text}" for heading, text in texts.items())
-    return View(f'<div style="display:flex;flex-wrap:wrap">{columns}</div>', plain)
+    return View(f'<div class="pair" style="display:flex;flex-wrap:wrap">{columns}</div>', plain)

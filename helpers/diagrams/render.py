@@ -17,8 +17,8 @@ def to_svg(mermaid: str) -> str | None:
     except ImportError:
         return None
     svg = mmdr.render(f"{mermaid}\n{_PLAIN_THEME}").svg()
-    # mmdr makes its boxes too narrow for 16px.
-    svg = re.sub(r'(class="noteText"[^>]*font-size:)16px', r"\g<1>15px", svg)
+    # mmdr makes its boxes too narrow for their type.
+    svg = re.sub(r'(class="noteText"[^>]*font-size:)14px', r"\g<1>13px", svg)
     if 'aria-roledescription="flowchart' in svg:
         svg = svg.replace(";font-size:16px;", ";font-size:14px;")
     box = re.search(r'viewBox="(\S+) (\S+) (\S+) (\S+)"', svg)

@@ -6,7 +6,6 @@ from collections.abc import Collection
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..adk_internals import QUOTE_MARK, QUOTE_PREAMBLE
-from ..masking import masker
 from ..wording import counted, size_text
 from .markup import (
     CODE_STYLE,
@@ -16,7 +15,6 @@ from .markup import (
     callout,
     code,
     details,
-    end_pinned,
     escaped,
     legend,
 )
@@ -45,9 +43,9 @@ class Section(NamedTuple):
 def _entry_html(entry: Entry, text: str, is_new: bool) -> str:
     body = code(text)
     if entry.role == "quoted" or len(entry.text) > _LONG_ENTRY:
-        start = escaped(fit(QUOTE_MARK.sub("", text), 620, 1))
-        if entry.text.startswith(QUOTE_PREAMBLE):
-            start = "<i>ADK's preamble</i>"
+        start = escaped(fit(QUOTE_MARK.sub("", text[: 4 * _LONG_ENTRY]), 520, 1))
+        if entry.before and _is_preamble(entry.before):
+            body = code(entry.before.text) + body
         body = details(
             f'<span style="{CODE_STYLE}">{start} ({len(entry.text):,} chars)</span>', body
         )
@@ -55,9 +53,23 @@ def _entry_html(entry: Entry, text: str, is_new: bool) -> str:
     edge = GOOD if is_new else "transparent"
     return (
         f'<div style="display:flex;border-left:4px solid {edge};padding-left:6px;margin:2px 0">'
-        f'<div style="min-width:98px;font-size:12px;padding:2px 0">{role}</div>'
+        f'<div style="min-width:90px;font-size:12px;padding:2px 0">{role}</div>'
         f"<div>{body}</div></div>"
     )
+
+
+def _is_preamble(entry: Entry) -> bool:
+    """Such a row is shown inside the one that it introduces."""
+    return entry.role == "quoted" and entry.text.startswith(QUOTE_PREAMBLE)
+
+
+def _history_html(call: ModelCall, new: Collection[Entry]) -> str:
+    """What comes before the first new row is folded, so that the new ones are in view."""
+    entries = [entry for entry in call.history if not _is_preamble(entry)]
+    rows = [_entry_html(entry, call.mask(entry.text), entry in new) for entry in entries]
+    old = next((index for index, entry in enumerate(entries) if entry in new), 0)
+    earlier = details(counted(old, "earlier row"), "".join(rows[:old])) if old else ""
+    return earlier + "".join(rows[old:])
 
 
 def request_heading(call: ModelCall, with_legend: bool = False) -> str:
@@ -75,15 +87,13 @@ def request_sections(call: ModelCall, new: Collection[Entry] = ()) -> dict[str, 
     """The three parts of a request. `new` entries are marked."""
     size = {part: f"{chars:,} chars" for part, chars in call.sizes.items()}
     names = f" ({', '.join(call.tool_names)})" if call.tool_names else ""
-    mask = masker(entry.text for entry in call.history)
-    history = "".join(_entry_html(entry, mask(entry.text), entry in new) for entry in call.history)
-    tools = "".join(map(code, call.tools))
+    call.mask.learn(call.instruction, *(entry.text for entry in call.history))
+    instruction = code(call.mask(call.instruction))
+    tools = "".join(code(call.mask(tool)) for tool in call.tools)
     return {
-        "instruction": Section("instruction", size["instruction"], code(mask(call.instruction))),
+        "instruction": Section("instruction", size["instruction"], instruction),
         "tools": Section(counted(len(call.tools), "tool"), size["tools"] + names, tools),
-        "history": Section(
-            "history", size["history"], end_pinned(history, 240) if new else history
-        ),
+        "history": Section("history", size["history"], _history_html(call, new)),
     }
 
 

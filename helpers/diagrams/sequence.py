@@ -7,22 +7,28 @@ from typing import Any
 from mermaid.sequence import Link, Note, Parallel, Participant, SequenceDiagram
 
 from ..steps import USER, Step
-from .kinds import GREEN, style_of
+from ..wording import counted
+from .folding import Fold, Fork, folded
+from .kinds import GREEN, GREY, YELLOW, style_of
 from .labels import Labels
 from .mermaid_text import escape, fit, pixels_of
 
-Fork = dict[str, list[Step]]  # The steps of each side.
 ROOM = 900  # Pixels of width in a notebook on a laptop.
 _HEADER = """---
 config:
+  fontSize: 14
+  themeVariables:
+    actorLineColor: "#88888855"
+    noteBkgColor: "#f6f6f6"
+    noteTextColor: "#222222"
+    noteBorderColor: "#aaaaaa"
   sequence:
     messageAlign: left
-    mirrorActors: {mirror}
     width: {width}
-    height: 30
+    height: 26
     actorMargin: 8
     wrapPadding: 4
-    boxMargin: 5
+    boxMargin: 4
     noteMargin: 4
     diagramMarginX: 4
     diagramMarginY: 4
@@ -30,9 +36,8 @@ config:
 """
 _WIDEST_GAP, _NARROWEST_GAP = 320, 150  # Between lifelines.
 _LABEL_INSET = 18  # An arrow's label starts beside a bar, and must end before the next lifeline.
-# The names are repeated at the end, where Shift+Enter leaves the reader, unless that alone would
-# push a turn off the screen. Without them Mermaid ends the lifelines at 2,000 pixels.
-_TIGHT_ROWS, _TIGHT_BREAKS = range(10, 13), range(7, 25)
+_NARROWEST_BOX = 230
+_REPLY_PIXELS = 1400  # Of all of a reply's lines together, at most.
 
 
 def agent_of(step: Step) -> str:
@@ -68,12 +73,12 @@ class _Drawing:
         for number, lane in enumerate(self.lanes.values()):
             lane.id_ = f"p{number}"  # Names may be keywords, or all alike to mermaid-py.
 
-    def banner(self, parts: Sequence[str]) -> Any:
+    def banner(self, parts: Sequence[str], colour: str) -> list[Any]:
         """A box across all lanes. Its parts share a line if they fit."""
         first, *others = self.lanes.values()
         pixels, joined = max(1, len(others)) * self.gap, " · ".join(parts)
         lines = [joined] if pixels_of(joined) < pixels else [fit(p, pixels, 8) for p in parts]
-        return Note(escape("\n".join(lines)), [first, *others[-1:]])
+        return _on(colour, Note(escape("\n".join(lines)), [first, *others[-1:]]))
 
     def block(self, steps: Sequence[Step], depth: int = 0) -> list[Any]:
         """Draws steps in order, but gathers those of each fork into one `par` block."""
@@ -89,13 +94,20 @@ class _Drawing:
             forks[fork].setdefault(side, []).append(step)
 
         drawn: list[Any] = []
-        boxes = _boxes(items)
+        boxes = _boxes(folded(items))
         for box, after in zip(boxes, [*boxes[1:], None], strict=False):
             if isinstance(box, dict):
                 drawn += self.fork(list(box.values()), depth + 1)
+            elif isinstance(box, Fold):
+                drawn += self.fold(box)
             else:
                 drawn += self.element(box, after[0] if isinstance(after, list) else None)
         return drawn
+
+    def fold(self, fold: Fold) -> list[Any]:
+        same = f"the same {counted(len(fold.steps) // fold.times, 'step')}"
+        again = f"{fold.times:,} more times{', with other words' * fold.has_other_words}"
+        return self.banner([f"⚑ {self.labels.span(fold.steps)} {same}, {again}"], YELLOW)
 
     def fork(self, sides: list[list[Step]], depth: int) -> list[Any]:
         if len(sides) == 1:
@@ -110,13 +122,13 @@ class _Drawing:
         """Draws one arrow or box, which may stand for several steps, and the bars around it."""
         step, style = steps[0], style_of(steps[0])
         agent, goal = agent_of(step), _goal_of(step)
-        drawn, label = self.focus(agent), escape(self.label(steps, is_box=not goal))
+        drawn, label = self.focus(agent), escape(self.label(steps, goal))
         if goal:
             element = Link(self.lanes[agent], self.lanes[goal], style.arrow, label)
         else:
             element = Note(label, self.lanes[agent])
         colour = GREEN if any(self.current is each for each in steps) else style.colour
-        drawn += [f"\trect {colour}\n", element, "\tend\n"] if colour else [element]
+        drawn += _on(colour, element)
 
         goes_on = after is not None and agent_of(after) == agent
         if style.lets_go and not (step.kind == "reply" and goes_on):
@@ -127,14 +139,13 @@ class _Drawing:
             drawn += self.focus(goal)
         return drawn
 
-    def label(self, steps: list[Step], is_box: bool) -> str:
-        first, *others = steps
-        pixels = max(self.gap, 210) if is_box else self.gap - _LABEL_INSET
-        if first.kind == "tool_call":
-            return self.labels.of_tool(first, others[0] if others else None, pixels)
-        if first.kind == "state":
-            return self.labels.of_state(steps, pixels)
-        return self.labels.of(first, pixels)
+    def label(self, steps: list[Step], goal: str) -> str:
+        step, order = steps[0], list(self.lanes)
+        if not goal:
+            return self.labels.of_box(steps, max(self.gap + 40, _NARROWEST_BOX))
+        pixels = abs(order.index(goal) - order.index(agent_of(step))) * self.gap - _LABEL_INSET
+        lines = min(style_of(step).lines, _REPLY_PIXELS // pixels) or 1
+        return self.labels.of(step, pixels, lines)
 
     def focus(self, agent: str) -> list[str]:
         """Makes an agent's bar the innermost: whoever it had set to work has finished."""
@@ -151,6 +162,10 @@ class _Drawing:
         return [f"\tdeactivate {self.lanes[agent].id_}\n" for agent in reversed(ended)]
 
 
+def _on(colour: str, element: Any) -> list[Any]:
+    return [f"\trect {colour}\n", element, "\tend\n"] if colour else [element]
+
+
 def _share_a_box(first: Step, step: Step) -> bool:
     """Whether a step is the result of the tool call `first`, or one more change to the state."""
     if (first.kind, step.kind) == ("tool_call", "tool_result"):
@@ -158,8 +173,8 @@ def _share_a_box(first: Step, step: Step) -> bool:
     return first.kind == step.kind == "state" and first.sender == step.sender
 
 
-def _boxes(items: list[Step | Fork]) -> list[list[Step] | Fork]:
-    boxes: list[list[Step] | Fork] = []
+def _boxes(items: Iterable[Step | Fork | Fold]) -> list[list[Step] | Fork | Fold]:
+    boxes: list[list[Step] | Fork | Fold] = []
     for item in items:
         last = boxes[-1] if boxes else None
         if not isinstance(item, Step):
@@ -182,12 +197,12 @@ def draw(
 ) -> str:
     """Mermaid text, with `notes` on top, a footer under each turn, and `current` highlighted."""
     drawing = _Drawing(lanes, labels, current, room)
-    elements = [*drawing.lanes.values(), *(drawing.banner(note.splitlines()) for note in notes)]
+    elements: list[Any] = list(drawing.lanes.values())
+    for note in notes:
+        elements += drawing.banner(f"⚑ {note}".splitlines(), YELLOW)
     for turn, in_turn in groupby(steps, lambda step: step.turn):
         elements += drawing.block(list(in_turn)) + drawing.end_bars(0)
         if turn in footers:
-            elements.append(drawing.banner(footers[turn]))
+            elements += drawing.banner(footers[turn], GREY)
     script: str = SequenceDiagram("", elements).script
-    is_tight = len(steps) + len(notes) in _TIGHT_ROWS and script.count("<br/>") in _TIGHT_BREAKS
-    header = _HEADER.format(mirror=str(not is_tight).lower(), width=drawing.gap - 8)
-    return header + script[script.index("sequenceDiagram") :]
+    return _HEADER.format(width=drawing.gap - 8) + script[script.index("sequenceDiagram") :]

@@ -11,6 +11,7 @@ from pathlib import Path
 from google.adk.agents import InvocationContext
 from google.adk.sessions import Session
 
+from ..diagrams.export import check_suffix
 from ..errors import describe
 from ..steps import USER
 from ..tracing.pairing import Run
@@ -34,13 +35,20 @@ def _file_name(session: Session) -> str:
 
 
 class SaveTraces(TracePlugin):
-    """After every turn, writes the diagram to `folder`, ADK_LESSONS_TRACES or adk-traces."""
+    """After every turn, writes the diagram to `folder`, ADK_LESSONS_TRACES or adk-traces.
 
-    def __init__(self, folder: str | Path | None = None, *, name: str = "save_traces") -> None:
+    `format`, or ADK_LESSONS_TRACE_FORMAT, is svg, mmd, md or html.
+    """
+
+    def __init__(
+        self, folder: str | Path | None = None, *, name: str = "save_traces", format: str = ""
+    ) -> None:
         super().__init__(name)
         folder = folder or os.environ.get("ADK_LESSONS_TRACES") or "adk-traces"
         self.folder = Path(folder).expanduser().absolute()
-        self._suffix = ".svg" if find_spec("mmdr") else ".mmd"
+        format = format or os.environ.get("ADK_LESSONS_TRACE_FORMAT", "").strip()
+        format = format.lstrip(".") or ("svg" if find_spec("mmdr") else "mmd")
+        self._suffix = check_suffix(Path(f"traces.{format}"), is_a_run=True)
         self._files: dict[tuple[str, str, str], Path] = {}
 
     async def before_run_callback(self, *, invocation_context: InvocationContext) -> None:

@@ -1,9 +1,10 @@
 """ADK's messages and values as readable text."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
+from google.adk.events import Event
 from google.genai import types
 from pydantic import BaseModel
 from pydantic_core import PydanticSerializationError, to_json
@@ -75,6 +76,16 @@ def part_text(part: types.Part | types.FunctionResponsePart) -> str:
 
 def response_text(response: types.FunctionResponse) -> str:
     return " ".join([value_text(response.response), *map(part_text, response.parts or ())])
+
+
+def texts_of(event: Event) -> Iterator[str]:
+    """All the words and values in an event."""
+    for part in (event.content and event.content.parts) or ():
+        call, response = part.function_call, part.function_response
+        yield (
+            as_json(call.args) if call else response_text(response) if response else part_text(part)
+        )
+    yield as_json(event.actions.state_delta)
 
 
 def is_quoted(content: types.Content) -> bool:

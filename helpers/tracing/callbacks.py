@@ -7,9 +7,10 @@ from dataclasses import replace
 from itertools import takewhile
 from typing import Any
 
-from ..adk_internals import Origin
+from ..adk_internals import LOST_TOOLSET, Origin
 from ..errors import unwrap_plugin_error
 from ..steps import AGENT_TOOL, TASK, USER, ModelCall, Step
+from .as_text import as_json
 from .credentials import secrets_in_state
 from .scopes import Call, Place
 from .translator import CANCELLED, Translator
@@ -27,6 +28,7 @@ class LiveTranslator(Translator):
 
     def run_started(self, state: dict[str, Any]) -> None:
         self._recorder.secrets.learn(secrets_in_state(state))
+        self._recorder.trace.mask.learn(as_json(state))
 
     def agent_started(self, origin: Origin, pipeline: str, is_remote: bool) -> None:
         """An agent begins. `pipeline` is the running agent that it is a step of, if any."""
@@ -38,6 +40,7 @@ class LiveTranslator(Translator):
         if pipeline and not was_transferred_to:
             record.add(place._replace(agent=pipeline), "start", "", origin.agent)
         record.claim(origin.agent)
+        self._nodes.last_agent = origin.agent
         if is_remote:
             self._out_of_sight(place)
 
@@ -61,6 +64,12 @@ class LiveTranslator(Translator):
     def callback_answered(self, origin: Origin, in_place_of: str) -> None:
         self._recorder.remark(self._place(origin), "note", f"a callback answers, not {in_place_of}")
 
+    def toolset_failed(self, origin: Origin, words: str) -> None:
+        """ADK goes on without it, and tries again before every model call."""
+        if (mark := (self._recorder.turn, words)) not in self._lost_toolsets:
+            self._lost_toolsets.add(mark)
+            self._recorder.add(self._place(origin), "error", words, gist=LOST_TOOLSET)
+
     def transfer_ignored(self, origin: Origin, target: object) -> None:
         self._calls.refuse_transfer(self._place(origin), target, "ADK ignores it in this callback")
 
@@ -70,7 +79,6 @@ class LiveTranslator(Translator):
         """Finds the open call, for the caller to hand back if a run starts inside it."""
         call = self._place(origin).scope.call_for(name, call_id, origin.agent)
         if call and is_guarded and not call.via:
-            call.is_guarded = True
             self.note(f"A callback can answer for the tools of {origin.agent}.")
         return call
 
@@ -115,8 +123,10 @@ class LiveTranslator(Translator):
     def next_turn_goes_to(self, routed: str) -> None:
         """Notes who takes the next message, given where ADK's routing would send a typed one."""
         record = self._recorder
+        # Where an answer that was sent to a remote agent leaves the conversation is not known.
+        is_remote = self._is_answering and any(turn < record.turn for turn, _, _ in self._unseen)
         # ADK may replay any part of a failed turn in which a called child has transferred.
-        if self._is_unsure or (self._scope.errors and record.transferred_in_call):
+        if self._is_unsure or is_remote or (self._scope.errors and record.transferred_in_call):
             routed = ""
         if task := self.open_task:  # ADK may drop one that failed after a transfer, or lay idle.
             turn = takewhile(lambda step: step.turn == record.turn, reversed(record.trace.steps))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel
 
-from ..adk_internals import CREDENTIAL_REQUEST, CREDENTIAL_STATE
+from ..adk_internals import CREDENTIAL_KEY, CREDENTIAL_REQUEST
 from ..masking import is_secret_name
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ def is_credential(value: object) -> bool:
 
 def holds_a_credential(key: str, value: object) -> bool:
     """Whether an entry of the state does. ADK's own keys may hold a bare token."""
-    return is_credential(value) or key.removeprefix("temp:").startswith(CREDENTIAL_STATE)
+    return is_credential(value) or bool(CREDENTIAL_KEY.match(key))
 
 
 def secrets_in(value: object, is_inside: bool = False, is_secret: bool = False) -> Iterator[str]:

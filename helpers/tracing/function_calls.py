@@ -45,6 +45,7 @@ class FunctionCalls:
             not (self._recorder.trace.from_file and by_tool) or origin.node == origin.agent
         )
         self._nodes.agents.add(target)
+        self._nodes.last_agent = target
         self._recorder.transfer(place, target, event.actions.transfer_reason or "", is_traceable)
 
     def refuse_transfer(self, place: Place, target: object, why: str, detail: str = "") -> None:
@@ -106,20 +107,19 @@ class FunctionCalls:
         self, event: Event, place: Place, response: FunctionResponse, text: str
     ) -> Call | None:
         record = self._recorder
+        asked = event.actions.requested_tool_confirmations, event.actions.requested_auth_configs
+        is_held = any(response.id in requests for requests in asked)
         if _is_plumbing(response.name, event):
             record.claim(place.agent)
-            if not is_from_remote(event):  # Its actions stay on its server.
+            if not (is_held or is_from_remote(event)):  # A remote one's actions stay on its server.
                 self._plumbing_answered(event, place, response)
             return None
         call = place.scope.call_for(response.name, response.id, place.agent)
-        asked = event.actions.requested_tool_confirmations, event.actions.requested_auth_configs
         if call is None:  # The file starts after the call was made.
             kind = "result" if event.author == USER else "tool_result"
             record.claim(place.agent)
             record.add(place._replace(agent=response.name or _UNNAMED), kind, text, place.agent)
-        elif any(response.id in requests for requests in asked) or (
-            not call.via and adk.NEEDS_CONFIRMING in text[:99]
-        ):
+        elif is_held or (not call.via and adk.NEEDS_CONFIRMING in text[:99]):
             call.waiting = True  # This response only holds the place of the real one.
         else:
             record.close(call, text, _refusal(response, call))
@@ -131,8 +131,7 @@ class FunctionCalls:
         said = "" if unwrapped(answer) is None else value_text(answer.get("error", answer))
         if response.name == TRANSFER_TOOL and response.id in self._attempts:
             if (target := self._attempts.pop(response.id)) != made or made is None:
-                why = "by ADK" if said.startswith(adk.CANNOT_CALL) else "by a callback"
-                why = "ADK makes only one transfer" if made and not said else why
+                why = f"ADK transferred to {made}" if made and not said else "the call returned"
                 self.refuse_transfer(place, target, why, said)
         elif "error" in answer and response.name not in _PAUSES:
             self._recorder.remark(place, "refused", str(response.name), said)
@@ -145,9 +144,7 @@ def _refusal(response: FunctionResponse, call: Call) -> str:
         return ""
     if str(error).startswith(adk.CANNOT_CALL):
         return "by ADK"
-    if error == adk.REJECTED:
-        return "by the user"
-    return "by a callback, or by the tool" if call.is_guarded else ""
+    return "by the user" if error == adk.REJECTED else ""
 
 
 def _is_plumbing(name: str | None, event: Event) -> bool:

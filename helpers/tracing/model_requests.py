@@ -8,7 +8,7 @@ from google.adk.models import LlmRequest
 from google.genai import types
 from pydantic import BaseModel
 
-from ..masking import Secrets
+from ..masking import Mask, Secrets
 from ..steps import Entry, ModelCall
 from .as_text import instruction_text, is_quoted, part_text, sent_json
 
@@ -71,8 +71,8 @@ def _are_equal(pair: tuple[Piece, Piece]) -> bool:
 class RequestStore:
     """Keeps one session's requests. What an agent was sent before is not serialised again."""
 
-    def __init__(self, secrets: Secrets, repeated: dict[object, object]) -> None:
-        self._hide = secrets.hide
+    def __init__(self, secrets: Secrets, repeated: dict[object, object], mask: Mask) -> None:
+        self._hide, self.mask = secrets.hide, mask
         self._repeated = repeated  # What requests have in common, across sessions.
         self._latest: dict[str, tuple[list[Piece], list[Entry]]] = {}  # Each agent's history.
 
@@ -82,7 +82,9 @@ class RequestStore:
         names = self._once(tuple(name for names, _ in offered for name in names))
         instruction = self._once(self._hide(instruction_text(request.config)))
         newest = self._history(agent, list(_pieces(request.contents)))
-        return ModelCall(agent, instruction, tools, newest, tool_names=names, **measures)
+        return ModelCall(
+            agent, instruction, tools, newest, tool_names=names, mask=self.mask, **measures
+        )
 
     def _once(self, value: T) -> T:
         return cast(T, self._repeated.setdefault(value, value))

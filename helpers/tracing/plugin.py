@@ -16,13 +16,13 @@ from google.adk.sessions import Session
 from google.adk.tools import BaseTool
 from google.adk.workflow import BaseNode
 
-from ..adk_internals import ABORTED, WATCHING_PLUGINS, is_a, origin_in
+from ..adk_internals import ABORTED, WATCHING_PLUGINS, is_a, origin_in, watch_toolsets
 from ..diagrams.live import growing_picture
 from ..errors import briefly
 from ..masking import Secrets
 from ..team import links as team
 from ..team.graph import Graph, graphs_of
-from .as_text import part_text
+from .as_text import part_text, texts_of
 from .callbacks import LiveTranslator
 from .model_requests import RequestStore
 from .pairing import Run
@@ -112,7 +112,7 @@ class TracePlugin(BasePlugin):
             start, end = turns_before + 1 if self.trace is first else 1, self.trace.last_turn
             return self.trace.turns(start, end) if end >= start else None
 
-        with growing_picture(new_turns, self.watchers):
+        with growing_picture(new_turns, lambda: self.trace.steps, self.watchers):
             try:
                 yield
             except (asyncio.CancelledError, KeyboardInterrupt) as error:
@@ -180,6 +180,8 @@ class TracePlugin(BasePlugin):
         if not (run := self._runs.get(key_of(callback_context.session))):
             return
         run.agent_started(agent, callback_context)
+        origin = origin_in(callback_context)
+        watch_toolsets(self.name, functools.partial(run.translator.toolset_failed, origin))
         # ADK copies an agent to run it, so one is told from its namesake by what it is.
         identity = agent.parent_agent and agent.parent_agent.name, agent.description
         is_another = self._identities.setdefault(agent.name, identity) != identity
@@ -255,8 +257,9 @@ class TracePlugin(BasePlugin):
                 each.note("One of several sessions; the plugin's .traces has each.")
         if any(event.author != "user" for event in session.events):
             trace.note("The session's earlier turns were not recorded.")
+            trace.mask.learn(*(text for event in session.events for text in texts_of(event)))
         translator = LiveTranslator.writing_to(trace, self._secrets, self._graphs)
-        store = RequestStore(self._secrets, self._repeated)
+        store = RequestStore(self._secrets, self._repeated, trace.mask)
         return Run(translator, store, trace, name=self._root_name)
 
     def _nested_run(self, context: InvocationContext) -> Run | None:
@@ -266,7 +269,11 @@ class TracePlugin(BasePlugin):
         parts = (context.user_content and context.user_content.parts) or []
         agent, request = context.agent.name if context.agent else "", "".join(map(part_text, parts))
         inner = outer.translator.run_started_inside(call, agent, request)
-        return Run(inner, RequestStore(self._secrets, self._repeated)) if inner else None
+        return (
+            Run(inner, RequestStore(self._secrets, self._repeated, outer.store.mask))
+            if inner
+            else None
+        )
 
     def _finish(self, run: Run, session: Session) -> None:
         run.end(session)

@@ -4,10 +4,10 @@ from dataclasses import replace
 from itertools import count
 from typing import Any
 
-from ..adk_internals import CHILD_FAILED, Origin
+from ..adk_internals import CHILD_FAILED, TRANSFER_ERROR, Origin
 from ..diagrams.kinds import KINDS
 from ..masking import Secrets
-from ..steps import NODE, SINGLE_TURN, TASK, USER, Step, are_parallel
+from ..steps import NODE, SINGLE_TURN, TASK, UNCONFIRMED, USER, Step, are_parallel
 from .as_text import value_text
 from .scopes import Call, Delegation, Place, Scope
 from .trace import Trace
@@ -47,6 +47,7 @@ class Recorder:
         self._release(place.scope)
         self.claim(place.agent)
         self.last_actor = place.agent
+        place.scope.is_failing &= kind == "no_result"
         self.trace.steps.append(self._step(place, kind, text, receiver, **more))
         return self.trace.steps[-1]
 
@@ -62,6 +63,7 @@ class Recorder:
         """Keeps what is said inside a call until it proves not to be the call's result."""
         self._release(place.scope)
         place.scope.last_words = self._step(place, "aside", words, "")
+        place.scope.is_failing = False
 
     def begin_turn(self, message: str) -> None:
         self.end_turn()
@@ -73,6 +75,7 @@ class Recorder:
             scope.forks.clear()
         self._unclaimed = Step("message", USER, "", self.secrets.hide(message), self.turn)
         self.trace.steps.append(self._unclaimed)
+        self.trace.mask.learn(message)
 
     def claim(self, agent: str) -> None:
         """Addresses the user's message to `agent`, if it is the first to act since."""
@@ -166,11 +169,16 @@ class Recorder:
             self.remark(place._replace(agent=call.caller), "refused", refusal)
         elif call.delegation:
             self._remark_on_inside(place, call.delegation, result)
+        if inside.is_failing and result is not None:
+            stand_in = "ADK" if result.startswith(CHILD_FAILED) else "ADK or a callback"
+            here = place if call.via else place._replace(agent=call.caller)
+            self.remark(here, "note", f"{stand_in} answers, not {place.agent}")
         if inside.last_words and result and _same_words(inside.last_words.text, result):
             inside.last_words = None
         if result is not None:
             kind = "result" if call.via else "tool_result"
             self.add(place, kind, result, call.caller, call=number, via=call.via)
+            call.outside.is_failing = False
         elif call.via:
             self.add(place, "no_result", "", call.caller, call=number, via=call.via)
         self.last_actor = call.caller
@@ -210,28 +218,34 @@ class Recorder:
         if is_new or first is None or are_parallel(first, place.thread):
             self.add(place, "error", text, gist=gist)
         for scope in place.scope.outwards():
-            scope.errors[message] = place.thread
+            scope.errors[message], scope.is_failing = place.thread, True
 
     def _give_up_transfers(self, scope: Scope) -> None:
+        """Settles those whose target has not been seen. One is refused only on evidence."""
         for each in [each for each in self._announced if each[0] is scope]:
-            why = _IGNORED
-            if errors := [message for outer in scope.outwards() for message in outer.errors]:
-                is_unknown = any(f"'{each[1].receiver}' not found" in text for text in errors)
-                why = "no such agent" if is_unknown else "an error came first"
-            elif self.trace.from_file:
-                why = "the file shows no sign that it was made"
-            self._refuse(each, why)
+            step = each[1]
+            errors = [message for outer in scope.outwards() for message in outer.errors]
+            if said := [e for e in errors if TRANSFER_ERROR.search(e) and step.receiver in e]:
+                self._refuse(each, "by ADK", said[0])
+            elif not (errors or self.asker or self.trace.from_file):
+                self._refuse(each, _IGNORED)  # Live, every agent that starts is seen.
+            else:
+                self._announced.remove(each)
+                if self.trace.from_file and self.trace.steps[-1] is step:
+                    why = f"the file has nothing from {step.receiver}"
+                    self.amend(step, kind="refused", text=why, gist=why, via=UNCONFIRMED)
 
-    def _refuse(self, announced: tuple[Scope, Step, bool], why: str) -> None:
+    def _refuse(self, announced: tuple[Scope, Step, bool], why: str, words: str = "") -> None:
         self._announced.remove(announced)
-        self.amend(announced[1], kind="refused", text=why, gist=why, via="transfer")
+        text = self.secrets.hide(": ".join(filter(None, [why, words])))
+        self.amend(announced[1], kind="refused", text=text, gist=why, via="transfer")
 
     def _remark_on_inside(self, place: Place, delegation: Delegation, result: str | None) -> None:
         is_swallowed = delegation.via == SINGLE_TURN and (result or "").startswith(CHILD_FAILED)
         if not delegation.visible or (delegation.may_run_unseen and not delegation.entered):
             self.remark(place, "not_recorded", "inside not recorded")
         elif is_swallowed and not place.scope.errors:
-            self.add(place, "error", result or "")
+            self.fail(place, result or "", result or "")
         elif not (delegation.entered or place.scope.errors) and result is not None:
             self.remark(place, "refused", "did not run: ADK or a callback answered")
 
@@ -250,6 +264,7 @@ class Recorder:
         assert kind in KINDS, kind
         self.turn = self.turn or 1
         text, receiver = self.secrets.hide(text), receiver or place.agent
+        self.trace.mask.learn(text)
         return Step(kind, place.agent, receiver, text, self.turn, place.thread, **more)
 
     def _release(self, scope: Scope) -> None:

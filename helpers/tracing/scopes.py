@@ -44,7 +44,6 @@ class Call:
     inside: Scope = field(init=False)
     batch: int | None = None  # Equal on the calls of one model response, if it made several.
     waiting: bool = False  # For the user, or for a long-running tool.
-    is_guarded: bool = False  # By a callback, which may answer in the tool's place.
     delegation: Delegation | None = None
 
     def __post_init__(self) -> None:
@@ -78,6 +77,7 @@ class Scope:
     calls: list[Call] = field(default_factory=list)
     forks: dict[str, int] = field(default_factory=dict)
     errors: dict[str, Thread] = field(default_factory=dict)  # Where each was first reported.
+    is_failing: bool = False  # Nothing has been done here since an error.
     changes: set[str] = field(default_factory=set)  # To the state.
 
     @property

@@ -9,17 +9,21 @@ from itertools import groupby
 from pathlib import Path
 
 from ..diagrams import sequence
-from ..diagrams.export import save_diagram
+from ..diagrams.export import check_suffix, save_diagram, write_whole
 from ..diagrams.kinds import KINDS
 from ..diagrams.labels import Labels
+from ..diagrams.markup import View, callout, details, escaped
+from ..diagrams.page import page
 from ..diagrams.render import Diagram
+from ..diagrams.request_view import request_heading, request_html
 from ..errors import briefly, nearest
-from ..steps import USER, ModelCall, Step
+from ..masking import Mask
+from ..steps import OUTPUT, USER, ModelCall, Step
 from ..wording import counted, size_text
 from .costs import Cost, Costs, cost_of, total
 
 MERMAID_LIMIT = 50_000  # Characters. Mermaid's default settings refuse a longer text.
-_SHORTEST_STEP = 12  # Characters of Mermaid text.
+_NOTEBOOK_LIMIT = 20_000  # A longer one is slow to draw, and too tall to read.
 _SUMMARIES = "(compaction)"
 
 
@@ -38,6 +42,7 @@ class Trace:
     next_turn_depends: dict[int, str] = field(default_factory=dict)  # After a pause: on what.
     team: frozenset[str] = frozenset()  # The agents' names, as far as they are known.
     whole: tuple[Step, ...] = ()  # All steps of the conversation, when this is a part of it.
+    mask: Mask = field(default_factory=Mask, compare=False)  # Hides its secrets in what is shown.
 
     @property
     def model_calls(self) -> list[ModelCall]:
@@ -79,7 +84,7 @@ class Trace:
     @property
     def speaker(self) -> str | None:
         """Who gave the last reply of the last turn, or None if nobody replied."""
-        replies = [step for step in self.of_kind("reply") if step.turn == self.last_turn]
+        replies = [s for s in self.of_kind("reply") if s.turn == self.last_turn and s.via != OUTPUT]
         return replies[-1].sender if replies else None
 
     def of_kind(self, *kinds: str) -> list[Step]:
@@ -158,14 +163,11 @@ class Trace:
         room: int = sequence.ROOM,
     ) -> str:
         """`to_mermaid`, for a picture that has `room` pixels of width."""
-        hidden = {hide} if isinstance(hide, str) else set(hide)
-        if unknown := sorted(hidden - set(KINDS)):
-            raise briefly(ValueError(f"Cannot hide {unknown[0]!r}. {nearest(unknown[0], KINDS)}"))
-        shown = [step for step in self.steps if step.kind not in hidden]
-        labels, count = Labels(self.whole or self.steps, text), len(shown)
+        shown = self._without(hide)
+        labels, count = self.labels(text), len(shown)
         # A file's own notes name sessions, whose ids may be personal.
         remarks = [note for note in self.notes if text or not note.startswith("Session ")]
-        kept = count if max_chars is None else min(count, max_chars // _SHORTEST_STEP)
+        kept = count
         while True:
             steps, notes = shown[count - kept :], remarks if count else ["No steps yet."]
             if kept < count:
@@ -180,9 +182,49 @@ class Trace:
                 return mermaid
             kept = int(kept * 0.9 * max_chars / len(mermaid))
 
+    def labels(self, text: bool = True) -> Labels:
+        self.mask.learn(*(step.text for step in self.whole))
+        return Labels(self.steps, self.mask, text)
+
+    def full_text(self) -> View:
+        """The steps, each whole, in a list that opens."""
+        return self.labels().full_text(self.steps)
+
     def save(self, path: str | Path, hide: Iterable[str] = (), text: bool = True) -> None:
-        """Writes the diagram as .svg, .mmd or .md."""
-        save_diagram(self.to_mermaid(hide=hide, text=text), Path(path))
+        """Writes the diagram as .svg, .mmd or .md, or the whole run as one .html page."""
+        hide = [hide] if isinstance(hide, str) else list(hide)
+        mermaid = self.to_mermaid(hide=hide, text=text)
+        if check_suffix(Path(path), is_a_run=True) == ".html":
+            markup = page("An ADK run", mermaid, self._sections(self._without(hide), text))
+            write_whole(Path(path), markup.encode("utf-8"))
+        else:
+            save_diagram(mermaid, Path(path))
+
+    def _sections(self, shown: list[Step], text: bool) -> dict[str, str]:
+        """What a saved page has under its picture."""
+        labels, requests = self.labels(text), []
+        # A request repeats the other steps' words, in forms that cannot all be picked out.
+        is_whole = text and sum(bool(s.text) for s in shown) == sum(
+            bool(s.text) for s in self.steps
+        )
+        for step in shown:
+            if call := step.model_call:
+                heading = f"{labels.number(step)}. {escaped(call.agent)}: {labels.words(step)}"
+                view = request_html(call) if is_whole else request_heading(call, with_legend=True)
+                requests.append(details(heading, view))
+        if requests and not is_whole:
+            requests.insert(0, callout("Only sizes are given, since some text is left out.").html)
+        return {
+            "Steps": labels.full_text(shown, most=None).html,
+            "Cost by agent": self.by_agent()._repr_html_(),
+            "What each model call was sent": "\n".join(requests),
+        }
+
+    def _without(self, hide: Iterable[str]) -> list[Step]:
+        hidden = {hide} if isinstance(hide, str) else set(hide)
+        if unknown := sorted(hidden - set(KINDS)):
+            raise briefly(ValueError(f"Cannot hide {unknown[0]!r}. {nearest(unknown[0], KINDS)}"))
+        return [step for step in self.steps if step.kind not in hidden]
 
     def _agents(self) -> list[str]:
         return sorted(self.team | set(sequence.lanes_of(self.whole or self.steps)) - {USER})
@@ -201,4 +243,13 @@ class Trace:
         return f"<Trace: {counted(len(self.steps), 'step')}, {self.cost}>"
 
     def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
-        return {**Diagram(self.to_mermaid())._repr_mimebundle_(), "text/plain": repr(self)}
+        picture = Diagram(self.to_mermaid(_NOTEBOOK_LIMIT))
+        return {**picture._repr_mimebundle_(), "text/plain": repr(self)}
+
+    def _ipython_display_(self) -> None:
+        from IPython.display import display
+
+        # Two outputs, because JupyterLab would show only the HTML of one that had both.
+        display(self._repr_mimebundle_(), raw=True)
+        if self.steps:
+            display(self.full_text())

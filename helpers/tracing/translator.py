@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Self
 
-from ..adk_internals import ABORTED, OWN_STATE, Origin, origin_of
+from ..adk_internals import ABORTED, OWN_STATE, PLUGIN_AUTHOR, TRANSFER_ERROR, Origin, origin_of
 from ..masking import HIDDEN, Secrets
 from ..steps import SINGLE_TURN, TASK, USER
 from ..team.graph import Graph
@@ -35,7 +35,9 @@ class Translator:
         self._first_turns: dict[str, int] = {}  # Of each invocation.
         self._rewinds: list[str] = []  # Said after the next message, which they explain.
         self._unseen: set[tuple[int, Scope, str]] = set()
+        self._lost_toolsets: set[tuple[int, str]] = set()
         self._is_unsure = False  # Of who takes the next turn.
+        self._is_answering = False  # Whether the user began this turn with a function's response.
 
     @classmethod
     def writing_to(cls, trace: Trace, secrets: Secrets, graphs: Mapping[str, Graph]) -> Self:
@@ -65,6 +67,11 @@ class Translator:
         if event.error_code == ABORTED:
             self._aborted(self._place(origin), responses)
             return
+        if event.author == PLUGIN_AUTHOR and PLUGIN_AUTHOR not in self._nodes.agents | {
+            origin.node
+        }:
+            origin = origin._replace(agent="(plugin)")
+            record.remark(self._place(origin), "note", "a plugin answers, and no agent runs")
         place = self._arrive(origin, event)
         if event.custom_metadata and is_from_remote(event):
             self._out_of_sight(place)
@@ -107,7 +114,7 @@ class Translator:
         if event.author == node:
             self._nodes.agents.add(node)
         # The error for a forbidden transfer may be signed by the agent that it was meant for.
-        is_refusal = event.error_code and "transfer" in (event.error_message or "").lower()
+        is_refusal = event.error_code and TRANSFER_ERROR.search(event.error_message or "")
         is_at_work = not is_refusal and event.author != USER
         was_transferred_to = is_at_work and self._recorder.arrive(origin.agent, node)
         place = self._place(origin)
@@ -135,6 +142,7 @@ class Translator:
             said = [*filter(None, map(part_text, parts)), *map(answer_text, responses)]
             self._nodes.end_turn()
             record.begin_turn("\n".join(said))
+            self._is_answering = bool(responses)
             self._nodes.begin_turn(event.invocation_id)
             self._first_turns.setdefault(event.invocation_id, record.turn)
             self._say_rewinds()
@@ -221,7 +229,7 @@ class Translator:
             return
         self._nodes.output(place, origin, text, output_for)
         if is_last and not place.scope.private:
-            self._nodes.reply(place, origin, text)
+            self._nodes.reply(place, origin, text, is_said=bool(is_the_output))
 
     def _state(self, place: Place, delta: dict[str, Any], answered: list[Call]) -> None:
         for key, value in delta.items():

@@ -8,7 +8,7 @@ from google.adk.events import Event
 from google.adk.workflow import START
 
 from ..adk_internals import Hop, Origin, name_in, origin_of
-from ..steps import USER
+from ..steps import OUTPUT, USER
 from ..team.graph import Graph
 from .recorder import Recorder
 from .scopes import Place
@@ -44,6 +44,7 @@ class NodeRuns:
     def __init__(self, recorder: Recorder, graphs: Mapping[str, Graph]) -> None:
         self._recorder, self.graphs = recorder, graphs
         self.agents: set[str] = set()  # Work leaves these by transfers and calls, drawn elsewhere.
+        self.last_agent = ""  # That was started or transferred to in this turn.
         self._invocation = ""
         self._runs: dict[str, _Run] = {}
         self._started: set[str] = set()
@@ -54,7 +55,7 @@ class NodeRuns:
         return bool(self._runs)
 
     def begin_turn(self, invocation: str) -> None:
-        self._started, self._failed = set(), set()
+        self._started, self._failed, self.last_agent = set(), set(), ""
         if invocation != self._invocation:  # Otherwise a paused workflow goes on.
             self._invocation, self._runs = invocation, {}
 
@@ -68,7 +69,11 @@ class NodeRuns:
         if origin.path in self._started or not origin.parent:
             return
         self._recorder.claim(self.taker(origin))
-        call = place.scope.call
+        call, outermost = place.scope.call, origin.nodes[0]
+        is_new = origin.hops[0].parent not in self._runs and outermost not in self.agents
+        if is_new and self.last_agent:  # An agent's own code has run a workflow.
+            here = _outside(place, [hop.segment for hop in origin.hops])
+            self._recorder.add(here._replace(agent=self.last_agent), "start", "", outermost)
         entered_by_call = origin.nodes.index(call.name) if call and call.name in origin.nodes else 0
         for depth, hop in enumerate(origin.hops, 1):
             if hop.path in self._started:
@@ -95,10 +100,16 @@ class NodeRuns:
                     here._replace(agent=name_in(path)), "output", text, name_in(parent)
                 )
 
-    def reply(self, place: Place, origin: Origin, text: str) -> None:
-        """The outermost workflow gives its output to the user."""
+    def reply(self, place: Place, origin: Origin, text: str, is_said: bool) -> None:
+        """The outermost workflow gives its output, which is only data unless it is said too."""
         outermost = _outside(place, [hop.segment for hop in origin.hops])
-        self._recorder.add(outermost._replace(agent=origin.nodes[0]), "reply", text, USER)
+        self._recorder.add(
+            outermost._replace(agent=origin.nodes[0]),
+            "reply",
+            text,
+            USER,
+            via="" if is_said else OUTPUT,
+        )
 
     def route(self, place: Place, origin: Origin, route: object) -> None:
         routes, parent = route if isinstance(route, list) else [route], origin.parent

@@ -87,7 +87,7 @@ class _Playground:
         problem = ""
         announcer.set(lambda line: self.problem.set_trait("value", callout(line).html))
         try:
-            with throttled(self.redraw, chat.plugin.watchers):
+            with throttled(self.redraw, lambda: chat.trace.steps, chat.plugin.watchers):
                 await chat.say(message, draw=False, to=self.target.value or None)
         except Exception as error:
             problem = callout(describe(error), BAD).html
@@ -101,16 +101,15 @@ class _Playground:
             self.running, self.problem.value = None, problem
             self.redraw()
 
-    def redraw(self) -> int:
+    def redraw(self) -> None:
         trace = self.chat.trace if self.chat else Trace()
         lines = [f"Messages: {trace.last_turn}. Cost so far: {trace.cost}."]
-        lines += [f"{step.sender}: {step.text}" for step in _last_replies(trace)]
+        lines += [f"{step.sender}: {trace.mask(step.text)}" for step in _last_replies(trace)]
         self.status.value = rendered(lambda: callout("\n".join(lines)).html)
         self.diagram.value = rendered(
-            lambda: picture(trace.to_mermaid(), 520) if trace.steps else ""
+            lambda: picture(trace.to_mermaid(), 520) + trace.full_text().html if trace.steps else ""
         )
         self.send.disabled = self.chat is None or self.running is not None
-        return len(trace.steps)
 
 
 def playground(make_team: Callable[[str], Any]) -> Panel:

@@ -31,7 +31,7 @@ class RequestPane:
         self._heading = w.HTML()
         self._folds = {part: w.Accordion([w.HTML()]) for part in ModelCall("").sizes}
         self._folds["history"].selected_index = 0
-        self._sections = w.VBox(list(self._folds.values()))
+        self._sections = w.VBox(list(self._folds.values())[::-1])  # What changes comes first.
         self.widget = w.VBox([self._heading, self._sections])
 
     def show(self, markup: str, call: ModelCall | None = None, new: Collection[Entry] = ()) -> None:

@@ -8,10 +8,8 @@ import ipywidgets as w
 
 from ..diagrams import sequence
 from ..diagrams.kinds import style_of
-from ..diagrams.labels import Labels
-from ..diagrams.markup import BAD, callout, escaped
+from ..diagrams.markup import BAD, callout
 from ..errors import briefly
-from ..masking import mask_named
 from ..steps import USER, Entry, ModelCall, Step, are_parallel
 from ..tracing.trace import Trace
 from .panel import Panel, RequestPane, picture, rendered
@@ -62,19 +60,11 @@ def _show_knowledge(pane: RequestPane, trace: Trace, index: int) -> None:
         t for t in said if t not in sent and json.dumps(t, ensure_ascii=False)[1:-1] not in sent
     ]
     missing = "\n".join(
-        ["The user's messages that are not in it word for word:", *map(mask_named, unseen)]
+        ["The user's messages that are not in it word for word:", *map(trace.mask, unseen)]
     )
     above = callout(missing, BAD).html if unseen else ""
     above += f"<small>The request of step {found + 1}. Green edges mark what is new in it.</small>"
     pane.show(rendered(lambda: above), call, _new_entries(call, steps[:found]))
-
-
-def _headline(steps: Sequence[Step], index: int) -> str:
-    step = steps[index]
-    action = f"{step.sender}: {step.kind.replace('_', ' ')}"
-    if verb := style_of(step).verb:
-        action = f"{step.sender} {verb} {step.receiver}"
-    return f"<b>Step {index + 1} of {len(steps)}</b> (turn {step.turn}): {escaped(action)}"
 
 
 def step_through(trace: Trace) -> Panel:
@@ -84,12 +74,12 @@ def step_through(trace: Trace) -> Panel:
     trace = replace(trace, steps=list(trace.steps))  # The conversation may go on.
     steps, total = trace.steps, len(trace.steps)
     lanes = sequence.lanes_of(steps)
-    labels = Labels(trace.whole or steps)
+    labels = trace.labels()
     position = w.IntSlider(1, min=1, max=total, readout=False, layout={"flex": "1"})
     play = w.Play(1, min=1, max=total, interval=1500, show_repeat=False)
     w.jslink((play, "value"), (position, "value"))
     back, forward = (w.Button(description=d, layout={"width": "70px"}) for d in ("Back", "Next"))
-    headline = w.HTML()
+    count, headline = w.HTML(), w.HTML()
     # Many lanes in a narrow window push the request below the diagram, which stays readable.
     left = w.HTML(layout={"flex": f"3 1 {max(440, 140 * len(lanes))}px", "min_width": "0"})
     right = RequestPane()
@@ -100,9 +90,11 @@ def step_through(trace: Trace) -> Panel:
         index = position.value - 1
         shown = steps[max(0, index + 1 - _STEPS_DRAWN) : index + 1]
         notes = [*trace.notes, *(["Earlier steps are cut."] if index >= _STEPS_DRAWN else [])]
-        headline.value = _headline(steps, index)
+        where = f"Step {index + 1} of {total} (turn {steps[index].turn})"
+        whole = f'<div style="max-height:130px;overflow:auto">{labels.whole(steps[index])}</div>'
+        count.value, headline.value = where, rendered(lambda: whole)
         left.value = rendered(
-            lambda: picture(sequence.draw(shown, lanes, {}, notes, labels, shown[-1], _ROOM), 420)
+            lambda: picture(sequence.draw(shown, lanes, {}, notes, labels, shown[-1], _ROOM), 400)
         )
         _show_knowledge(right, trace, index)
 
@@ -110,5 +102,5 @@ def step_through(trace: Trace) -> Panel:
     forward.on_click(lambda _: position.set_trait("value", position.value + 1))
     position.observe(update, "value")
     update()
-    box = w.VBox([w.HBox([play, back, forward, position]), headline, panes])
+    box = w.VBox([w.HBox([play, back, forward, position, count]), headline, panes])
     return Panel(box, "[Step-through view: run this cell to use it.]")

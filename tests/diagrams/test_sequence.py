@@ -52,11 +52,11 @@ async def test_the_two_shapes(how, first, shape):
     lines = [line.strip() for line in chat.trace.to_mermaid().splitlines()]
     moves = [
         line.split(":")[0]
-        for line in lines[:-1]
+        for line in lines[:-2]
         if line.startswith(("p0", "p1", "p2", "Note", "activ", "deac"))
     ]
     assert ", ".join(moves) == shape
-    assert lines[-1].endswith(f"next turn: {chat.trace.next_agent}")
+    assert lines[-2].endswith(f"next turn: {chat.trace.next_agent}")
 
 
 @quick
@@ -117,7 +117,7 @@ def test_changes_to_the_state_share_one_box():
         steps = [Step("state", "a", "a", f"key{n}={n}") for n in range(count)]
         return [line for line in Trace(steps).to_mermaid().splitlines() if "Note" in line]
 
-    assert boxes(2) == ["\tNote over p1: state key0=0<br/>state key1=1"]
+    assert boxes(2) == ["\tNote over p1: 1. ✎ state key0=0<br/>2. ✎ state key1=1"]
     (box,) = boxes(18)
     assert "18 changes" in box and box.count("<br/>") < 3
 

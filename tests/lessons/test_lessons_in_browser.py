@@ -61,7 +61,7 @@ def test_lesson(lab, browser, path):
             found = measure(page, image)
             is_by_hand = text.startswith("sequenceDiagram")  # Lesson 04's own.
             assert found["scale"] > 0.9 and (found["reaches_the_end"] or "\nflowchart" in text)
-            assert is_by_hand or found["struck"] == []
+            assert is_by_hand or found["beyond"] == []
         if "live" in path.name:
             frames = map(svg_of, page.evaluate("frames_seen"))
             slow = ["next turn" in frame for frame in frames if "find_trains_slowly" in frame]
@@ -178,7 +178,7 @@ def test_every_printed_command_works_as_typed_in_labs_terminal(browser, tmp_path
                 adk.post("/run", json=body | {"new_message": message}, timeout=60)
             page.keyboard.press("Control+c")
             (saved,) = (lab.folder / "adk-traces").iterdir()
-            assert "tool get_timetable" in saved.read_text(encoding="utf-8")
+            assert "get_timetable(" in saved.read_text(encoding="utf-8")
     finally:
         lab.stop()
 

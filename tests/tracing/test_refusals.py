@@ -4,13 +4,17 @@ import warnings
 from contextlib import suppress
 
 import pytest
-from google.adk.agents import BaseAgent, SequentialAgent
+from google.adk.agents import BaseAgent, Context, SequentialAgent
+from google.adk.apps import App
 from google.adk.apps.app import EventsCompactionConfig
 from google.adk.apps.llm_event_summarizer import LlmEventSummarizer
 from google.adk.events import Event, EventActions
 from google.adk.models import LlmResponse
+from google.adk.plugins import BasePlugin
 from google.adk.runners import InMemoryRunner
 from google.adk.tools import AgentTool, FunctionTool
+from google.adk.tools.base_toolset import BaseToolset
+from google.adk.workflow import Workflow
 from google.genai import types
 
 from helpers import Conversation, ScriptedModel
@@ -20,9 +24,12 @@ from teams import (
     agent,
     answer,
     ask,
+    attach,
+    boom,
     finish,
     last_call,
     lookup,
+    mode_of,
     saved,
     story,
     transfer,
@@ -45,8 +52,8 @@ def hold(**_):
 
 
 REFUSED_TRANSFERS = {
-    "boss>kid by a callback: HELD": lambda: boss(transfer("kid"), before_tool_callback=hold),
-    "boss by ADK: Invoking": lambda: boss(("transfer_to_agent", {})),
+    "boss>kid the call returned: HELD": lambda: boss(transfer("kid"), before_tool_callback=hold),
+    "boss the call returned: Invoking": lambda: boss(("transfer_to_agent", {})),
     "boss it names no agent": lambda: boss(transfer("")),
     "boss ": lambda: boss(transfer(["kid"])),
     "boss>kid ": lambda: Router(name="boss", sub_agents=[agent("kid")]),
@@ -60,13 +67,16 @@ async def test_a_transfer_that_is_not_made_is_refused(start, reason, tmp_path):
         await chat.say("hi")
     for trace in (chat.trace, await saved(chat, tmp_path)):
         assert story(trace)[1].startswith(f"refused {reason}") and not trace.of_kind("transfer")
-        assert "TRANSFER REFUSED" in trace.to_mermaid() and "activate p2" not in trace.to_mermaid()
+        # A file cannot tell a transfer that was ignored from one to an agent that says nothing.
+        verdict = "UNCONFIRMED" if trace.from_file and reason == "boss>kid " else "REFUSED"
+        assert f"TRANSFER {verdict}" in trace.to_mermaid()
+        assert "activate p2" not in trace.to_mermaid()
     assert chat.trace.next_agent == "boss"
 
 
 async def test_of_two_transfers_at_once_only_one_is_made(run):
     assert story(await run(boss([transfer("kid"), transfer("two")])))[1:3] == [
-        "refused boss>kid ADK makes only one transfer",
+        "refused boss>kid ADK transferred to two",
         "transfer boss>two",
     ]
 
@@ -79,19 +89,12 @@ async def test_a_transfer_that_a_callback_sets_in_vain(run):
     assert story(trace)[-1] == "refused boss>kid ADK ignores it in this callback"
 
 
-@pytest.mark.parametrize(
-    ("call", "options", "who"),
-    [
-        (("nothing", {}), {}, "by ADK"),
-        (("needs", {}), {}, "by ADK"),
-        (("lookup", {}), {"before_tool_callback": hold}, "by a callback, or by the tool"),
-    ],
-)
-async def test_a_tool_that_is_not_run_is_refused(run, call, options, who):
+@pytest.mark.parametrize("name", ["nothing", "needs"])
+async def test_a_tool_that_is_not_run_is_refused(run, name):
     def needs(this: str): ...
 
-    trace = await run(agent("boss", call, "ok", tools=[lookup, needs], **options))
-    assert [step.text for step in trace.of_kind("refused")] == [who]
+    trace = await run(agent("boss", (name, {}), "ok", tools=[lookup, needs]))
+    assert [step.text for step in trace.of_kind("refused")] == ["by ADK"]
 
 
 async def test_a_task_that_transfers_to_its_parent_is_only_started_again(run):
@@ -218,4 +221,89 @@ async def test_a_typo_is_warned_of_and_a_true_nothing_is_not():
 
 async def test_a_transfer_to_an_invented_name_says_so(run):
     root = agent("boss", transfer("nobody"), sub_agents=[agent("kid")])
-    assert "refused boss>nobody no such agent" in story(await run(root, raises=ValueError))
+    lines = story(await run(root, raises=ValueError))
+    assert lines[1] == "refused boss>nobody by ADK: Transfer target agent 'nobody' not found."
+
+
+async def test_a_tool_that_returns_an_error_is_not_taken_for_refused(run):
+    def fails():
+        return {"error": "no"}
+
+    root = agent("boss", ("fails", {}), "ok", tools=[fails], before_tool_callback=lambda **_: None)
+    assert not (await run(root)).of_kind("refused")
+
+
+async def test_a_transfer_to_an_agent_that_runs_a_workflow_is_made(start, tmp_path):
+    flow = Workflow(name="flow", edges=[("START", agent("one", "1"))])
+
+    class Wrapper(BaseAgent):
+        async def _run_async_impl(self, ctx):
+            context = Context(invocation_context=ctx, node=flow)
+            async for event in flow.run(ctx=context, node_input=ctx.user_content):
+                yield event
+
+    await (chat := start(agent("boss", transfer("w"), sub_agents=[Wrapper(name="w")]))).say("hi")
+    for trace in (chat.trace, await saved(chat, tmp_path)):
+        assert story(trace)[1:4] == ["transfer boss>w", "start w>flow", "start flow>one"]
+
+
+@pytest.mark.parametrize("is_approved", [True, False])
+async def test_a_transfer_that_waits_for_approval_is_not_refused(start, is_approved, tmp_path):
+    def gate(tool, args, tool_context):
+        if not tool_context.tool_confirmation:
+            tool_context.request_confirmation(hint="May I?")
+            tool_context.actions.skip_summarization = True
+            return {"status": "waiting"}
+        return None if tool_context.tool_confirmation.confirmed else {"error": "NO"}
+
+    await (chat := start(boss(transfer("kid"), before_tool_callback=gate))).say("hi")
+    await chat.say(answer(last_call(chat), {"confirmed": is_approved}))
+    for trace in (chat.trace, await saved(chat, tmp_path)):
+        kinds = [line.split()[0] for line in story(trace)]
+        assert kinds[1:] == ["pause", "message", "transfer" if is_approved else "refused", "reply"]
+
+
+@pytest.mark.parametrize("how", ["AgentTool", "single_turn"])
+async def test_a_failed_childs_result_is_not_its_own(run, how):
+    kid = agent("kid", ("boom", {}), tools=[boom], **mode_of(how))
+    options = {"on_tool_error_callback": hold, **attach(how, kid)}
+    lines = story(await run(agent("boss", ask("kid"), "ok", **options)))
+    assert lines[-3].endswith("answers, not kid") and lines[-2].startswith("result kid>boss")
+
+
+@pytest.mark.parametrize("how", ["AgentTool", "single_turn", "task"])
+async def test_a_child_that_recovers_answers_for_itself(run, how):
+    script = ("boom", {}), finish("sorry") if how == "task" else "sorry"
+    kid = agent("kid", *script, tools=[boom], on_tool_error_callback=hold, **mode_of(how))
+    trace = await run(agent("boss", ask("kid"), "ok", **attach(how, kid)))
+    assert [s.text for s in trace.of_kind("note")] == ["ADK or a callback answers, not boom"]
+
+
+async def test_a_plugins_answer_is_no_agents(tmp_path):
+    class Closed(BasePlugin):
+        async def before_run_callback(self, *, invocation_context):
+            return types.ModelContent("Closed today.")
+
+    chat = Conversation(App(name="a", root_agent=agent("boss"), plugins=[Closed("closed")]))
+    await chat.say("hi")
+    for trace in (chat.trace, await saved(chat, tmp_path)):
+        assert story(trace)[1:] == [
+            "note (plugin) a plugin answers, and no agent runs",
+            "reply (plugin)>user Closed today.",
+        ]
+
+
+async def test_an_empty_result_is_marked(run):
+    kid = agent("kid", finish("42"), mode="task")
+    trace = await run(agent("boss", ask("kid"), "ok", tools=[AgentTool(kid)]))
+    assert "RESULT: (empty)" in trace.to_mermaid()
+
+
+async def test_a_toolset_that_fails_to_load_is_one_error_on_its_agent(run):
+    class Down(BaseToolset):
+        async def get_tools(self, readonly_context=None):
+            raise ConnectionError("no server")
+
+    kid = agent("kid", ("lookup", {}), "k", tools=[Down(), lookup])
+    (error,) = (await run(agent("boss", ask("kid"), "ok", tools=[AgentTool(kid)]))).of_kind("error")
+    assert error.sender == "kid" and "Down, which failed to load: no server" in error.text

@@ -78,7 +78,7 @@ async def test_an_approval_is_one_call(tmp_path):
         if far.model.served > 1
         else "note user ADK shows no agent running"
     )
-    assert story(chat.trace)[-1] == last
+    assert story(chat.trace)[-1] == last and "next turn: not known" in chat.trace.to_mermaid()
 
 
 @pytest.mark.parametrize("as_tool", [False, True])

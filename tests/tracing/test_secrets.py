@@ -11,10 +11,10 @@ from google.adk.auth.credential_service.session_state_credential_service import 
 from google.adk.tools import AgentTool, ToolContext
 from google.adk.tools.authenticated_function_tool import AuthenticatedFunctionTool
 
-from helpers import Conversation, Step, Trace, side_by_side
+from helpers import Conversation, SaveTraces, Step, Trace, side_by_side
 from helpers.cli import main
 from helpers.diagrams.kinds import KINDS
-from helpers.masking import mask_named
+from helpers.masking import Mask, mask_named
 from teams import PlainRunner, agent, answer, ask, last_call, lookup, saved, story
 
 SECRET = "MADEUP-0123456789"
@@ -69,6 +69,13 @@ def test_a_named_secret_is_masked_however_it_is_written(name, value):
             "https://[hidden]@host/x?token=[hidden]&page=2",
         ),
         ("Authorization: Bearer abc.def", "Authorization: [hidden]"),
+        ("psql --password=abc --user=ada", "psql --password=[hidden] --user=ada"),
+        ("psql --password abc -v", "psql --password [hidden] -v"),
+        ("redis://:abc@host", "redis://[hidden]@host"),
+        ("Your API key: abc", "Your API key: [hidden]"),
+        ("Authorization: Token abc", "Authorization: [hidden]"),
+        ('{"password_hash": "9f86d0a1"}', '{"password_hash": [hidden]}'),
+        ('{"password_reset": "sent", "next_page_token": null, "cookie_count": 1200}', None),
         ('password="cut off', "password=[hidden]"),
         ('max_tokens=5, secretary="Ada", key="city", token_count=3', None),
     ],
@@ -112,3 +119,48 @@ async def test_without_text_no_word_of_the_conversation_is_drawn(tmp_path, capsy
     drawn = capsys.readouterr().out
     assert "tool write" in drawn and not any(word in drawn for word in ("zq", "state", "ERROR"))
     assert "zq" not in Trace([Step(kind, "a", "b", "zq") for kind in KINDS]).to_mermaid(text=False)
+
+
+@pytest.mark.parametrize(
+    ("source", "text", "masked"),
+    [
+        ('{"authorization": "approved"}', "Your refund is approved", None),
+        ('{"secret": "Not yet"}', "Not yet, sorry", None),
+        ('{"token": "OK"}', "OK", None),
+        ('{"pin": 4821}', "4821, not 148210 or A4821", "[hidden], not 148210 or A4821"),
+        ('password="hunter2"', "合言葉はhunter2です", "合言葉は[hidden]です"),
+        ('password="hunter2"', '"a\\nhunter2"', '"a\\n[hidden]"'),
+        ('password="swordFish"', "swordFish.", "[hidden]."),
+        ('passphrase="correct horse battery"', "correct horse battery", "[hidden]"),
+        ("Authorization: Token abc123", "abc123", "[hidden]"),
+        ("redis://:s3cret@host", "s3cret", "[hidden]"),
+    ],
+)
+def test_only_what_looks_like_a_secret_is_hidden_where_it_recurs(source, text, masked):
+    (mask := Mask()).learn(source)
+    assert mask(text) == (masked or text)
+
+
+async def test_a_secret_from_the_starting_state_or_another_agents_call_is_on_no_page(tmp_path):
+    def leak(tool_context: ToolContext):
+        return tool_context.state["api_key"]
+
+    kid = agent("kid", ("leak", {}), "ok", tools=[leak], instruction="Use {api_key}.")
+    script = ("lookup", {"q": "password=hunter2"}), ask("kid", "hunter2"), ValueError(SECRET)
+    root = agent("boss", *script, tools=[lookup, AgentTool(kid)])
+    with pytest.raises(ValueError) as raised:
+        await (chat := Conversation(root, state={"api_key": SECRET})).say("hi")
+    views = [call._repr_html_() for call in reversed(chat.trace.model_calls)]
+    chat.trace.save(tmp_path / "run.html")
+    views += [(tmp_path / "run.html").read_text("utf-8"), *raised.value._render_traceback_()]
+    assert not any(secret in view for view in views for secret in (SECRET, "hunter2"))
+    assert SECRET in chat.trace.sent_to("kid").text
+
+
+async def test_a_secret_stays_masked_after_a_restart(tmp_path):
+    root = agent("a", ("lookup", {"q": f"password={SECRET}"}), "In.", SECRET, tools=[lookup])
+    first, second = (PlainRunner(root, plugins=[SaveTraces(tmp_path)]) for _ in range(2))
+    second.runner.session_service = first.runner.session_service
+    await first.say("Log in")
+    await second.say("Again")
+    assert [SECRET in path.read_text("utf-8") for path in tmp_path.iterdir()] == [False] * 2

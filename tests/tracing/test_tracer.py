@@ -215,7 +215,7 @@ async def test_a_forbidden_transfer_is_crossed_out(run):
     boss = agent("boss", transfer("nobody"), sub_agents=[agent("kid")])
     trace = await run(boss, raises=ValueError)
     assert story(trace)[-1].startswith("error boss ValueError: Transfer target agent 'nobody'")
-    assert "p1-xp2: TRANSFER REFUSED" in trace.to_mermaid() and not trace.of_kind("transfer")
+    assert "p1-xp2: 3. TRANSFER REFUSED" in trace.to_mermaid() and not trace.of_kind("transfer")
     assert trace.next_agent == "boss"
 
 
@@ -319,7 +319,7 @@ async def test_sequential_and_parallel_agents(run):
     assert lines[:4] == ["message user>seq hi", "start seq>a", "reply a>user 1", "start seq>both"]
     assert sorted(lines[4:]) == ["reply b>user 2", "reply c>user 3", "start both>b", "start both>c"]
     one, two = sides(trace)
-    assert (": 2\n" in one, ": 3\n" in one, ": 3\n" in two) == (True, False, True)
+    assert (". 2\n" in one, ". 3\n" in one, ". 3\n" in two) == (True, False, True)
     assert trace.next_agent == "seq"
 
 

@@ -54,8 +54,8 @@ async def test_a_sequence_a_fan_out_and_a_join(start, tmp_path):
 async def test_an_output_is_drawn_from_the_nodes_own_lane(run):
     trace = await run(flow(("START", function("only", "out"))))
     arrows = [line.strip() for line in trace.to_mermaid().splitlines() if "->>" in line]
-    assert arrows == ["p0->>p1: hi", "p1->>p2: runs only", "p2-->>p1: output: out", "p1->>p0: out"]
-    assert (trace.speaker, trace.next_agent) == ("flow", "flow")
+    assert arrows == ["p0->>p1: 1. hi", "p1->>p2: 2. runs only", "p2-->>p1: 3. output: out"]
+    assert (trace.speaker, trace.next_agent) == (None, "flow")
 
 
 async def test_nested_workflows(start, tmp_path):
@@ -241,3 +241,15 @@ async def test_a_join_that_waits_for_a_route_not_taken():
     root = flow(("START", choose), (choose, {"a": a, "b": b}), (a, join), (b, join))
     await (chat := Conversation(root)).say("hi")
     assert story(chat.trace)[-1] == "note flow the join j lacks an input, and waits"
+
+
+@pytest.mark.parametrize(
+    ("last", "is_seen"),
+    [("out", False), (Event(message="out"), True), (Event(message="out", output="data"), True)],
+)
+async def test_only_a_functions_message_is_drawn_as_reaching_the_user(run, last, is_seen):
+    def only():
+        return last.model_copy() if is_seen else last
+
+    trace = await run(Workflow(name="flow", edges=[("START", only)]))
+    assert trace.to_mermaid().count("->>p0") == bool(trace.speaker) == is_seen

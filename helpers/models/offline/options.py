@@ -47,7 +47,7 @@ class Option:
         said = [self.description] if self.is_agent else [self.name, self.description or self.name]
         is_said = all(_LOOKS.fullmatch(next(iter(tokens(text)), "")) for text in said)
         is_said |= bool(re.search("調べ|検索|取得|探", self.name + self.description))
-        return is_said and not {"and", "or"} & set(tokens(self.name.lower()))
+        return is_said and not re.search("^[a-z]+ or | and ", " ".join(tokens(self.name)).lower())
 
     def unknown_in(self, text: str, names_only: bool = False) -> list[str]:
         """The words of a text that carry a meaning, and have no place in this tool."""
