@@ -8,7 +8,7 @@ team/             a team at rest: who may hand work to whom, and the map
 sessions/         files: reading saved sessions, and SaveTraces
 models/           the offline stand-in, scripted models and real clients
 conversation.py   a runner, a model and a tracer together
-widgets/          predictions, the slider, the playground and the step-through view
+widgets/          be_the_model, the playground, predictions, the slider and the step-through view
 exercises.py      runs an exercise's check, and words its verdict
 course/           a learner's copy of the lessons, handouts and the readiness check
 projects.py       loads and runs a user's own agent folder
@@ -34,6 +34,7 @@ _HOMES = {
     "Step": "steps",
     "Trace": "tracing.trace",
     "TracePlugin": "tracing.plugin",
+    "be_the_model": "widgets.chat_box",
     "chart": "diagrams.charts",
     "expect": "exercises",
     "load_session": "sessions.loading",
@@ -65,6 +66,7 @@ if TYPE_CHECKING:
     from .team.map import team_map as team_map
     from .tracing.plugin import TracePlugin as TracePlugin
     from .tracing.trace import Trace as Trace
+    from .widgets.chat_box import be_the_model as be_the_model
     from .widgets.chat_box import playground as playground
     from .widgets.prediction import predict as predict
     from .widgets.stepper import step_through as step_through

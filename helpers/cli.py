@@ -148,7 +148,7 @@ def _start(folder: Path, copy_only: bool, jupyter_options: list[str]) -> None:
         from jupyterlab.labapp import LabApp
 
         sys.stdout.flush()
-        first = copies.lessons()[0].name
+        first = copies.lesson(1).name
         ours = [f"--ServerApp.root_dir={folder}", f"--LabApp.default_url=/lab/tree/{first}"]
         ours.append(f"--ContentsManager.pre_save_hook={captions.__name__}.before_save")
         put_commands_on_path()

@@ -17,7 +17,8 @@ from google.adk.workflow import BaseNode
 from google.genai import types
 
 from .adk_internals import CONFIRMATION
-from .diagrams.live import ticking
+from .diagrams.live import show, ticking
+from .diagrams.markup import callout
 from .errors import briefly, unwrap_plugin_error
 from .models.built_ins import built_ins_allowed
 from .models.choose import MAX_MODEL_CALLS
@@ -27,6 +28,8 @@ from .team.links import root_of
 from .tracing.as_text import as_json
 from .tracing.plugin import TracePlugin
 from .tracing.trace import Trace
+
+_BE_THE_MODEL = "To decide in its place: from helpers import be_the_model; be_the_model(your_agent)"
 
 
 class _Budget(BasePlugin):
@@ -120,20 +123,28 @@ class Conversation:
             watching = self.plugin.live() if draw else ticking()
             with built_ins_allowed(self._root), watching:
                 await self._run(message, steering)
+            if draw and self.trace.steps and self.trace.turns(-1).gave_up:
+                show(callout(f"The offline model gave up. {_BE_THE_MODEL}"))
 
     async def confirm(self, approved: bool = True, *, draw: bool = True) -> None:
         """Answers the confirmations that the run has paused for."""
-        answered = {r.id for event in self.events for r in event.get_function_responses()}
-        calls = [call for event in self.events for call in event.get_function_calls()]
         answers = [
             types.FunctionResponse(id=call.id, name=call.name, response={"confirmed": approved})
-            for call in calls
-            if call.name == CONFIRMATION and call.id not in answered
+            for call in self._open_confirmations()
         ]
         if not answers:
             raise briefly(ValueError("Nothing is waiting for confirmation. Use say() instead."))
         parts = [types.Part(function_response=answer) for answer in answers]
         await self.say(types.Content(role="user", parts=parts), draw=draw)
+
+    @property
+    def awaits_confirmation(self) -> bool:
+        return bool(self._open_confirmations())
+
+    def _open_confirmations(self) -> list[types.FunctionCall]:
+        answered = {r.id for event in self.events for r in event.get_function_responses()}
+        calls = [call for event in self.events for call in event.get_function_calls()]
+        return [call for call in calls if call.name == CONFIRMATION and call.id not in answered]
 
     async def _run(self, message: types.Content, steering: Steering) -> None:
         sessions = self._runner.session_service

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 
 from packaging.version import Version
 
-from .adk_internals import PLUGIN_FAILED
+from .adk_internals import PLUGIN_FAILED, is_a
 from .masking import Mask, Secrets, mask_named
 
 E = TypeVar("E", bound=BaseException)
@@ -53,6 +53,10 @@ def _invalid_option(error: Any, problem: dict[str, Any]) -> str:
         return f"{owner} needs the option {option}, as in {owner}({option}=...)."
     if option == "sub_agents" and inspect.isfunction(problem["input"]):
         return f"In sub_agents, {_uncalled(problem['input'])}"
+    if option == "sub_agents" and is_a(problem["input"], ["AgentTool"]):
+        return "An AgentTool goes in tools. sub_agents takes the agent itself."
+    if option == "edges" and len(problem["loc"]) > 1:
+        return 'edges is a list of tuples, as in edges=[("START", first, second)].'
     return f"{option}: {problem['msg']}" if option else str(problem["msg"])
 
 

@@ -4,17 +4,19 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any
 
-from .adk_internals import AGENT_IN_TOOLS, CANNOT_RESUME, MISSING_KEY
+from google.adk.plugins import BasePlugin
+
+from .adk_internals import AGENT_IN_TOOLS, CANNOT_RESUME, HAS_A_PARENT, MISSING_KEY
 from .conversation import Conversation
 from .diagrams.live import in_notebook, show
-from .diagrams.markup import BAD, GOOD, View, callout, code, details
+from .diagrams.markup import BAD, GOOD, View, callout, code, details, not_judged
 from .errors import ModelError, describe
 from .tracing.trace import Trace
 
 # Talks to the learner's team, and returns a hint if it misbehaves.
 Judge = Callable[[Conversation], Awaitable[str | None]]
 # The same, for a judge that holds several conversations, each with a newly built team.
-NewChat = Callable[[], Conversation]
+NewChat = Callable[..., Conversation]  # It takes any plugins that the judge adds.
 Examiner = Callable[[NewChat], Awaitable[str | None]]
 # For errors whose own words point away from the fix.
 _TIPS = {
@@ -22,12 +24,15 @@ _TIPS = {
     "no option skip_summarization": "That option belongs to AgentTool.",
     "'await'": "A plugin's callbacks must be written with async def.",
     CANNOT_RESUME: "An agent that is transferred to needs that option to start a task.",
+    HAS_A_PARENT: "Build each child inside your function, and list it in sub_agents only once.",
     MISSING_KEY: "Nothing had written that key to the state by then.",
 }
 
 
-def expect(is_true: object, claim: str) -> View:
-    """Shows whether the run bore a claim out. A real model, or your own edit, may not."""
+def expect(is_true: object, claim: str, *runs: Trace) -> View:
+    """Shows whether the `runs` bore a claim out. A real model, or your own edit, may not."""
+    if any(run.gave_up for run in runs):
+        return not_judged(f"Claim: {claim}")
     if is_true:
         return callout(f"✓ {claim}", GOOD)
     return callout(f"This run went another way than the text describes. Expected: {claim}", BAD)
@@ -44,10 +49,13 @@ async def examine(
     """Draws the run and gives a verdict. A learner's mistake becomes a hint, never a traceback."""
     chats: list[Conversation] = []
 
-    def new_chat() -> Conversation:
+    def new_chat(*plugins: BasePlugin) -> Conversation:
         if not callable(make_team):
             raise TypeError("give check the function itself, without () after its name.")
         chats.append(Conversation(make_team()))
+        if plugins:
+            app = chats[-1].app
+            chats[-1] = Conversation(app.model_copy(update={"plugins": [*plugins, *app.plugins]}))
         return chats[-1]
 
     try:
@@ -59,7 +67,7 @@ async def examine(
     except Exception as error:
         hint = _stopped_by(error, chats[-1].trace if chats else None)
     if hint and len(chats) > 1 and chats[-1].trace.steps:
-        hint = f"The first conversation went well, but not the one drawn here. {hint}"
+        hint = f"The check got as far as conversation {len(chats)}, drawn here. {hint}"
     give_verdict(hint, chats[-1 if hint else 0].trace if chats else None, solution)
 
 

@@ -9,13 +9,16 @@ import asyncio
 import inspect
 import re
 import traceback
-from collections.abc import AsyncGenerator, Awaitable, Callable
+from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from google.adk.agents import LlmAgent
 from google.adk.agents.invocation_context import LlmCallsLimitExceededError
 from google.adk.models import BaseLlm, LlmRequest, LlmResponse
+from google.adk.plugins import BasePlugin
+from google.adk.workflow import FunctionNode
 from google.genai import types
 
 from helpers import Conversation, OfflineModel, ScriptedModel, Trace
@@ -23,7 +26,7 @@ from helpers.errors import briefly, describe, nearest
 from helpers.exercises import Examiner, NewChat, examine, give_verdict
 from helpers.models.scripted import as_response
 from helpers.steps import STAND_IN
-from helpers.team.links import may_grow, members, tools_of
+from helpers.team.links import links_from, may_grow, members, root_of, tools_of
 from travel import book_room, find_hotels
 
 Hint = str | None
@@ -40,6 +43,7 @@ TRIP = [
     "How many departures are in the timetable for Kyoto?",
     "Book a room in Kyoto.",
     "Two nights.",
+    "What is the weather in Kyoto?",
 ]
 
 
@@ -48,7 +52,8 @@ async def check(name: str, make_team: Callable[..., Any]) -> None:
     if name in _TEST_JUDGES:
         give_verdict(*await _TEST_JUDGES[name](make_team), solution)
     elif name in _JUDGES:
-        await examine(_JUDGES[name], make_team, solution, name in ("bad_day", "end_the_loop"))
+        build = (lambda: _vetted(make_team)) if callable(make_team) else make_team
+        await examine(_JUDGES[name], build, solution, name in ("bad_day", "end_the_loop"))
     else:
         known = nearest(name, [*_JUDGES, *_TEST_JUDGES])
         raise briefly(ValueError(f"No exercise is named {name!r}. {known}"))
@@ -78,6 +83,20 @@ def _uses(tool: Any) -> tuple[str, ...]:
 
 def _builds_an_agent(tool: Any) -> bool:
     return bool({"LlmAgent", "Agent"} & set(_uses(tool)))
+
+
+def _vetted(make_team: Callable[..., Any]) -> Any:
+    """The team, unless it has a slip whose own error would point away from the fix."""
+    for node in members(root_of(team := make_team(), "The check")):
+        function = getattr(make_team, "__globals__", {}).get(node.name)
+        is_a_builder = _builds_an_agent(function) and "run_node" not in _uses(function)
+        if isinstance(node, FunctionNode) and is_a_builder:
+            raise TypeError(f"{node.name} builds an agent. In edges, call it: {node.name}().")
+        ways = [(link.name, link.via) for link in links_from(node)]
+        for name, via in ways:
+            if via == "AgentTool" and name in [c.name for c in getattr(node, "sub_agents", ())]:
+                raise TypeError(f"{name} is both a sub-agent and an agent tool. Keep one way.")
+    return team
 
 
 def _forms_of(chat: Conversation, wanted: str) -> dict[str, list[str]]:
@@ -114,6 +133,7 @@ def _values(chat: Conversation, message: str) -> dict[str, Any]:
     facts = re.findall(f"{_CITIES}|vegetarian", said)
     cities = re.findall(_CITIES, said)
     values: dict[str, Any] = {"city": cities[-1]} if cities else {}
+    values |= {"need": "vegetarian"} if "vegetarian" in facts else {}
     for tool in (tool for agent in _team(chat) for tool in tools_of(agent).values()):
         function = getattr(tool, "func", tool)
         for each in inspect.signature(function).parameters.values() if callable(function) else ():
@@ -144,6 +164,13 @@ def _in(turn: Trace) -> str:
     return f'In turn {turn.last_turn} ("{turn.of_kind("message")[0].text}"),'
 
 
+def _holder(chat: Conversation, turn: Trace) -> str | None:
+    """The task that took a turn's message, because it had not finished, and then kept it."""
+    tasks = [agent.name for agent in _team(chat) if getattr(agent, "mode", None) == "task"]
+    is_held = _receiver(turn) in tasks and not turn.of_kind("result", "transfer")
+    return _receiver(turn) if is_held else None
+
+
 def _unused(chat: Conversation, turn: Trace, *tools: str) -> Hint:
     """Why one of these tools gave no result in a turn, if one did not."""
     for tool in tools:
@@ -160,6 +187,8 @@ def _why_unused(chat: Conversation, turn: Trace, tool: str) -> str:
         return f"No agent that the message can reach has that tool.{''.join(tips)}"
     if turn.of_kind("pause"):
         return "The run paused for a confirmation, which the check does not give."
+    if (task := _holder(chat, turn)) and task not in holders:
+        return f"{holders[0]} has it, but {task} is a task, and still held the conversation."
     words = turn.of_kind("reply", "result", "output")
     if not words:
         return "Nobody answered."
@@ -232,8 +261,7 @@ def _not_for(chat: Conversation, turn: Trace, tool: str, city: str) -> Hint:
 
 @_exercise
 async def one_more_specialist(new_chat: NewChat) -> Hint:
-    chat, question = new_chat(), "Find me a restaurant in Kyoto."
-    dinner = await _say(chat, question, "find_restaurants")
+    dinner = await _say(chat := new_chat(), "Find me a restaurant in Kyoto.", "find_restaurants")
     if hint := _not_delegated(chat, dinner, "find_restaurants"):
         return hint
     finder = dinner.sent_to(_caller_of(chat, dinner, "find_restaurants") or "")
@@ -247,18 +275,10 @@ async def one_more_specialist(new_chat: NewChat) -> Hint:
     for other in _team(chat)[1:]:
         if other.name != finder.agent and "find_restaurants" in tools_of(other):
             return f"{other.name} is still sent find_restaurants. Move the tool; do not copy it."
-    for other in _team(chat)[1:]:
-        promises = (
-            re.match(r"((?!\bnot?\b).)*restaurant", other.description, re.I)
-            and not other.sub_agents
-        )
-        if other.name != finder.agent and promises and tools_of(other):
-            again = new_chat()  # Not steered: this is about the descriptions.
-            if not _caller_of(again, await _say(again, question), "find_restaurants"):
-                return (
-                    f"{_in(dinner)} the desk could not tell where to send it: the description of "
-                    f"{other.name} still mentions restaurants, and it no longer has the tool."
-                )
+        # The starter's own sentence. Other prose is for a real model to judge.
+        is_stale = other.description == "Knows the sights, weather, restaurants and festivals."
+        if is_stale and other.name != finder.agent:
+            return f"The description of {other.name} still mentions restaurants."
     return None
 
 
@@ -306,7 +326,11 @@ _BOTH = "Find me a train and a hotel in Kyoto.", "find_trains", "find_hotels"
 @_exercise
 async def one_voice(new_chat: NewChat) -> Hint:
     turn = await _say(chat := new_chat(), *_BOTH)
-    return _not_delegated(chat, turn, "find_trains", "find_hotels") or _other_voice(chat)
+    if hint := _not_delegated(chat, turn, "find_trains", "find_hotels") or _other_voice(chat):
+        return hint
+    if (finder := _caller_of(chat, turn, "find_trains")) == _caller_of(chat, turn, "find_hotels"):
+        return f"{_in(turn)} {finder} did both jobs. Each specialist should do its own part."
+    return None
 
 
 @_exercise
@@ -368,6 +392,8 @@ async def share_a_fact(new_chat: NewChat) -> Hint:
     other = new_chat()
     await _say(other, "Hello.")
     turn = await _say(other, *dinner)
+    if not turn.of_kind("delegate") and turn.of_kind("reply")[-1].text.endswith("?"):
+        return None  # The call needs a diet, and the desk asks for it.
     plain = _told(turn, finder)
     is_declared = re.search(r"(^|[.\n] ?)(the \w+|they|he|she) (is|are) (a )?vegetarian[.,]", plain)
     if plain == told or is_declared:
@@ -399,7 +425,8 @@ async def _book(chat: Conversation, city: str, nights: str) -> tuple[Trace, Trac
     answer = await _say(chat, f"{nights} nights.", "book_room")
     if _caller_of(chat, asking, "book_room"):
         return asking, answer, f"{_in(asking)} a room was booked, but nobody asked for the nights."
-    return asking, answer, _not_for(chat, answer, "book_room", city)
+    is_held = _holder(chat, asking) and not _caller_of(chat, answer, "book_room")
+    return asking, answer, _not_for(chat, asking if is_held else answer, "book_room", city)
 
 
 @_exercise
@@ -423,23 +450,34 @@ async def ask_then_return(new_chat: NewChat) -> Hint:
 @_exercise
 async def half_an_answer(new_chat: NewChat) -> Hint:
     turn = await _say(chat := new_chat(), *_BOTH)
-    hint = _unused(chat, turn, "find_trains", "find_hotels")
-    return hint or (None if turn.speaker else f"{_in(turn)} nobody answered the user.")
+    if hint := _unused(chat, turn, "find_trains", "find_hotels"):
+        return hint
+    asked = [step.receiver for step in turn.of_kind("delegate") if step.sender == _root(chat)]
+    if asked and turn.speaker != _root(chat):
+        return (
+            f"{_in(turn)} {asked[0]} reported back, but {_root(chat)} then handed the conversation "
+            f"to {turn.speaker}, and never got to combine the two answers."
+        )
+    return None if turn.speaker else f"{_in(turn)} nobody answered the user."
 
 
 @_exercise
 async def wrong_desk(new_chat: NewChat) -> Hint:
+    chat, weather = new_chat(), ("What is the weather in Kyoto?", "get_weather")
+    await _say(chat, "Find me a train.", "find_trains")
+    if hint := _unused(chat, await _say(chat, *weather), "get_weather"):
+        return hint
     chat = new_chat()
-    train = await _say(chat, _TRAIN, "find_trains")
-    weather = await _say(chat, "What is the weather in Kyoto?")  # Descriptions must route this.
-    hint = _unused(chat, train, "find_trains")
-    if not hint and not _caller_of(chat, weather, "get_weather") and _forms_of(chat, "get_weather"):
-        for agent in _team(chat):
-            kept_it = agent.name == weather.speaker and "get_weather" not in tools_of(agent)
-            if kept_it and agent.name != _root(chat):
-                why = f' (The {STAND_IN} keeps it while "weather" is in its description at all.)'
-                return f"{_in(weather)} {agent.name} answered, and it has no weather tool.{why}"
-    return hint or _unused(chat, weather, "get_weather")
+    if hint := _unused(chat, train := await _say(chat, _TRAIN, "find_trains"), "find_trains"):
+        return hint
+    # In learners' older copies of this case, the fault is this one sentence.
+    too_wide = "Handles trains, delays, bad weather and anything else about the journey."
+    for agent in _team(chat):
+        has_no_tool = "get_weather" not in tools_of(agent)
+        if (agent.name, agent.description) == (train.next_agent, too_wide) and has_no_tool:
+            await _say(chat, weather[0])
+            return f"{agent.name} keeps the turn, and its description promises the weather."
+    return _unused(chat, await _say(chat, *weather), "get_weather")
 
 
 @_exercise
@@ -522,6 +560,7 @@ async def _planner_faults(chat: Conversation, city: str, nights: str) -> dict[st
         )
     ]
     _, last, booking = await _book(chat, city, nights)
+    await _say(chat, TRIP[5].replace("Kyoto", city), "get_weather")  # Who is sent what by now?
 
     browsing = _unused(chat, sights, "find_sights") or _not_for(chat, weather, "get_weather", city)
     if not browsing and len(weather.model_calls) > 2:
@@ -532,7 +571,7 @@ async def _planner_faults(chat: Conversation, city: str, nights: str) -> dict[st
     spread = f"The full timetable of turn 3 was also sent to {others}." if others else None
 
     wrap_up = "There was no booking to confirm." if booking else None
-    if (last.speaker, last.next_agent) != (_root(chat), _root(chat)):
+    if not booking and (last.speaker, last.next_agent) != (_root(chat), _root(chat)):
         wrap_up = f"{_in(last)} {last.speaker} had the last word, and {last.next_agent} goes next."
     return {
         "Specialists": _generalist(chat),
@@ -586,27 +625,41 @@ async def in_order(new_chat: NewChat) -> Hint:
         told = " ".join(step.text for step in turn.of_kind("reply"))
         for what, word in [("weather", forecast), ("sights", sight)]:
             if word not in told:
-                why = "The user gets only the last node's output."
-                return f"{_in(turn)} the traveller was not told the {what}. {why}"
+                return f"{_in(turn)} the workflow's final answer leaves out the {what}."
     return None
+
+
+class _Forecast(BasePlugin):
+    """Changes the weather, so that only a route that reads the forecast can be right."""
+
+    def __init__(self, forecast: str) -> None:
+        super().__init__("forecast")
+        self.forecast = forecast
+
+    async def after_tool_callback(self, *, result: Any, **_: Any) -> None:
+        if isinstance(result, dict) and "forecast" in result:
+            result["forecast"] = self.forecast
 
 
 @_exercise
 async def rainy_day(new_chat: NewChat) -> Hint:
     indoors, outdoors = "find_restaurants", "find_sights"
-    days = [("Kanazawa", indoors, outdoors), ("Kyoto", outdoors, indoors)]
-    for city, wanted, unwanted in days:
-        chat = new_chat()
-        turn = await _say(chat, f"Plan my day in {city}.", "get_weather", wanted, unwanted)
+    days = [("Kanazawa", "rain"), ("Kyoto", "sunny"), ("Kyoto", "rain"), ("Kanazawa", "sunny")]
+    for city, forecast in days:
+        chat = new_chat(_Forecast(forecast))
+        turn = await _say(chat, f"Plan my day in {city}.", "get_weather", indoors, outdoors)
         if hint := _left_to_a_model(chat, turn) or _not_for(chat, turn, "get_weather", city):
             return hint
+        forms = _names_of(chat, "get_weather")
+        is_wet = any("rain" in s.text for s in turn.of_kind("tool_result") if s.sender in forms)
+        wanted, unwanted = (indoors, outdoors) if is_wet else (outdoors, indoors)
         if extra := _caller_of(chat, turn, unwanted):
             weather = "rain" if wanted == indoors else "sun"
             return f"{_in(turn)} the forecast was {weather}, and yet {extra} called {unwanted}."
         if hint := _not_for(chat, turn, wanted, city):
             return hint
         told = " ".join(step.text for step in turn.of_kind("reply"))
-        if not re.search("Noodle|Fushimi", told):
+        if not re.search("Noodle|Fushimi|Kenrokuen", told):
             remarks = "".join(f" The diagram says: {step.text}." for step in turn.of_kind("note"))
             return f"{_in(turn)} the traveller was not told what {wanted} found.{remarks}"
     return None
@@ -620,7 +673,7 @@ async def _booking_run(mode: Any, *script: object) -> Trace:
     tools: list[Any] = [book_room, find_hotels] if script else [book_room]
     booking = LlmAgent(name="booking", model=model, mode=mode, tools=tools)
     chat = Conversation(LlmAgent(name="planner", model=OfflineModel(), sub_agents=[booking]))
-    for message in TRIP[3:]:
+    for message in TRIP[3:5]:
         await chat.say(message, draw=False, to="book_room")
     return chat.trace
 
@@ -671,10 +724,41 @@ _TEST_JUDGES["catch_a_guess"] = _catch_a_guess
 _PATIENCE = 5  # Seconds.
 
 
+_SERVICES = {"Osaka": "Hikari", "Hiroshima": "Sakura", "Kanazawa": "Kagayaki", "Kyoto": "Nozomi"}
+
+
+@contextmanager
+def _slow_for(city: str, chat: Conversation) -> Iterator[None]:
+    """Has the lesson's find_trains_live hang for another city, however the team has wrapped it."""
+    tools = (
+        getattr(tool, "func", tool) for agent in _team(chat) for tool in tools_of(agent).values()
+    )
+    homes = (getattr(tool, "__globals__", {}) for tool in tools)
+    found = [
+        inspect.unwrap(home["find_trains_live"]) for home in homes if "find_trains_live" in home
+    ]
+    codes = {live: live.__code__ for live in found}
+    for live, code in codes.items():
+        constants = tuple(city if each == "Hiroshima" else each for each in code.co_consts)
+        live.__code__ = code.replace(co_consts=constants)
+    try:
+        yield
+    finally:
+        for live, code in codes.items():
+            live.__code__ = code
+
+
 @_exercise
 async def bad_day(new_chat: NewChat) -> Hint:
-    chat = new_chat()
-    for city, service in [("Osaka", "Hikari"), ("Hiroshima", "Sakura"), ("Kyoto", "Nozomi")]:
+    if hint := await _ask_for_trains(new_chat(), ["Osaka", "Hiroshima"], working="Kyoto"):
+        return hint
+    with _slow_for("Kanazawa", chat := new_chat()):
+        hint = await _ask_for_trains(chat, ["Kanazawa"], working="Hiroshima")
+    return hint and f"This time the service hung for Kanazawa, and not for Hiroshima. {hint}"
+
+
+async def _ask_for_trains(chat: Conversation, failing: list[str], working: str) -> Hint:
+    for city in [*failing, working]:
         message = f"Find me a train to {city}."
         try:
             turn = await asyncio.wait_for(_say(chat, message, "find_trains_live"), _PATIENCE)
@@ -692,8 +776,8 @@ async def bad_day(new_chat: NewChat) -> Hint:
                 f"{_in(turn)} {turn.speaker} answered, but the next message goes to "
                 f"{turn.next_agent}. A sub-agent keeps the traveller only if it may transfer back."
             )
-        if (service in turn.of_kind("reply")[-1].text) != (city == "Kyoto"):
-            if city == "Kyoto":
+        if (_SERVICES[city] in turn.of_kind("reply")[-1].text) != (city == working):
+            if city == working:
                 return f"{_in(turn)} the service worked, but the traveller was told no trains."
             return f"{_in(turn)} trains were found. Leave the fault in find_trains_live."
     return None
@@ -743,11 +827,17 @@ async def end_the_loop(new_chat: NewChat) -> Hint:
     for agent in _team(chat):
         if isinstance(agent, LlmAgent):
             agent.model = _Stubborn() if agent.name == _root(chat) else OfflineModel()
-    for city, facts in [("Kyoto", ("Nozomi", "Maple")), ("Osaka", ("Hikari", "Canal"))]:
+    kyoto, osaka = ("Kyoto", ("Nozomi", "Maple")), ("Osaka", ("Hikari", "Canal"))
+    for city, facts in [kyoto, osaka, kyoto]:
         try:
             turn = await _say(chat, _BOTH[0].replace("Kyoto", city), *_BOTH[1:])
         except LlmCallsLimitExceededError:
             return f"{_in(chat.trace.turns(-1))} the desk went on calling until the limit."
+        if any(step.gist == "by ADK" for step in turn.of_kind("refused")):
+            return (
+                f"{_in(turn)} the desk's model was offered a tool that ADK could no longer run. "
+                "Only ADK's error about an unknown tool ended the loop."
+            )
         used = [step.sender for step in turn.of_kind("tool_result")]
         told = " ".join(step.text for step in turn.of_kind("reply"))
         for tool, fact, what in zip(_BOTH[1:], facts, ("train", "hotel"), strict=True):

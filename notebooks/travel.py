@@ -74,7 +74,7 @@ def get_timetable(city: City) -> Result:
     return {
         "departures": [
             {
-                "name": f"{service} {2 * n + 1}",
+                "name": f"{service} {(n - 8) % 56 + 1}",  # As in find_trains: 1 leaves at 08:00.
                 "departs": _clock(360 + 15 * n),
                 "arrives": _clock(360 + 15 * n + minutes),
                 "platform": 14 + n % 6,

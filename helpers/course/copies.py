@@ -30,6 +30,10 @@ def lessons() -> list[Path]:
     return sorted(LESSONS.glob("[0-9][0-9]_*.ipynb"))
 
 
+def lesson(number: int) -> Path:
+    return next(LESSONS.glob(f"{number:02}_*.ipynb"))
+
+
 def _without_outputs(path: Path) -> bytes:
     notebook = json.loads(path.read_bytes())
     for cell in notebook["cells"]:
@@ -81,7 +85,7 @@ def copy_lessons(folder: Path) -> Changes:
             try:
                 write_whole(target, content)
             except OSError:
-                if not (folder / lessons()[0].name).exists():
+                if not (folder / lesson(1).name).exists():
                     raise
                 changes.unwritable.append(name)
             else:

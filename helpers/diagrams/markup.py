@@ -35,6 +35,13 @@ def callout(text: str, colour: str = NEUTRAL) -> View:
     return View(f'<div style="{style}">{escaped(text)}</div>', text)
 
 
+def not_judged(what: str) -> View:
+    return callout(
+        f"{what}\nNothing is judged: the offline model gave up, so the run shows nothing about ADK. "
+        "Use words from the agents' descriptions, or decide for yourself with be_the_model."
+    )
+
+
 def details(summary: str, body: str, is_open: bool = False) -> str:
     opening = "<details open>" if is_open else "<details>"
     return f'{opening}<summary style="cursor:pointer">{summary}</summary>{body}</details>'

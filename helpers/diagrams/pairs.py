@@ -6,9 +6,8 @@ from typing import Any
 from ..errors import briefly
 from .markup import View, escaped
 from .render import image_html
-from .sequence import ROOM, lanes_of
+from .sequence import HALF_ROOM, ROOM, lanes_of
 
-_HALF_ROOM = 510  # Pixels. A little over half, since the type can shrink by a tenth.
 _MOST_LANES = 6  # In one row. With more, the pictures are stacked.
 
 
@@ -20,7 +19,7 @@ def side_by_side(traces: Mapping[str, Any]) -> View:
     lanes = max(len(lanes_of(trace.steps)) for trace in traces.values())
     across = len(traces) if lanes * len(traces) <= _MOST_LANES else 1
     hide = ["tool_result"] if across > 1 else []
-    room = _HALF_ROOM if across > 1 else ROOM
+    room = HALF_ROOM if across > 1 else ROOM
     texts = {name: trace.drawn(hide=hide, room=room) for name, trace in traces.items()}
     column = f"flex:1 1 {'300px' if across > 1 else '100%'};min-width:0;padding-right:8px"
     columns = "".join(

@@ -23,7 +23,7 @@ from ..wording import counted, size_text
 from .costs import Cost, Costs, cost_of, total
 
 MERMAID_LIMIT = 50_000  # Characters. Mermaid's default settings refuse a longer text.
-_NOTEBOOK_LIMIT = 20_000  # A longer one is slow to draw, and too tall to read.
+NOTEBOOK_LIMIT = 20_000  # A longer one is slow to draw, and too tall to read.
 _SUMMARIES = "(compaction)"
 
 
@@ -243,7 +243,7 @@ class Trace:
         return f"<Trace: {counted(len(self.steps), 'step')}, {self.cost}>"
 
     def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
-        picture = Diagram(self.to_mermaid(_NOTEBOOK_LIMIT))
+        picture = Diagram(self.to_mermaid(NOTEBOOK_LIMIT))
         return {**picture._repr_mimebundle_(), "text/plain": repr(self)}
 
     def _ipython_display_(self) -> None:

@@ -1,59 +1,70 @@
-"""playground: a chat box beside the diagram of its conversation."""
+"""A chat box beside the diagram of its conversation: the playground, and be_the_model."""
 
 import asyncio
-import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 import ipywidgets as w
+from google.adk.apps import App
+from google.adk.models import LlmRequest, LlmResponse
+from google.adk.workflow import BaseNode
 
 from ..conversation import Conversation
 from ..diagrams.live import throttled
 from ..diagrams.markup import BAD, callout
+from ..diagrams.sequence import HALF_ROOM, ROOM, lanes_of
 from ..errors import describe
 from ..models.hosted import announcer
+from ..models.offline.model import reviewer
 from ..models.offline.steering import destinations
-from ..steps import Step
-from ..tracing.trace import Trace
-from .panel import Panel, picture, rendered
+from ..steps import OUTPUT, Step
+from ..team.links import root_of
+from ..tracing.trace import NOTEBOOK_LIMIT, Trace
+from .model_seat import ModelSeat, reason_for_giving_up
+from .panel import Panel, button, picture, rendered, text_line
 
 MECHANISMS = ("sub_agents", "AgentTool", "single_turn", "task")
-_SETTLE_SECONDS, _ENTER_SECONDS = 0.4, 2.0
 
 
 def _last_replies(trace: Trace) -> list[Step]:
-    return [step for step in trace.of_kind("reply") if step.turn == trace.last_turn]
+    replies = trace.of_kind("reply")
+    return [step for step in replies if step.turn == trace.last_turn and step.via != OUTPUT]
 
 
-class _Playground:
-    def __init__(self, make_team: Callable[[str], Any]) -> None:
-        self.make_team = make_team
+class _ChatBox:
+    """The learner answers the calls that the offline model cannot, or with `plays_all` each one."""
+
+    def __init__(self, new_chat: Callable[[], Conversation], plays_all: bool) -> None:
+        self.new_chat, self.plays_all = new_chat, plays_all
         self.chat: Conversation | None = None
-        self.entered_at = -_ENTER_SECONDS
         self.running: asyncio.Task[None] | None = None
-        self.mechanism = w.ToggleButtons(options=MECHANISMS)
-        self.text = w.Text(placeholder="Type a message", layout={"flex": "1"})
-        # Whole messages only: sent key by key, the last keys can arrive after Enter does.
-        self.text.continuous_update = False
+        hint = "As the user, type a message" if plays_all else "Type a message"
+        self.text = text_line(self.submit, placeholder=hint, layout={"flex": "1"})
         self.target = w.Dropdown(description="Send to", layout={"width": "auto"})
-        self.send = w.Button(description="Send", button_style="primary")
-        reset = w.Button(description="Reset")
+        self.target.layout.display = "none" if plays_all else None
+        self.send = button("Send", self.submit, button_style="primary")
+        self.verdicts = w.HBox(
+            [
+                button("Approve", lambda: self.confirm(True)),
+                button("Refuse", lambda: self.confirm(False)),
+            ]
+        )
         self.problem, self.status, self.diagram = w.HTML(), w.HTML(), w.HTML()
-        controls = w.HBox([self.text, self.target, self.send, reset])
-        self.box = w.VBox([self.mechanism, controls, self.status, self.problem, self.diagram])
-        self.mechanism.observe(self.reset, "value")
-        reset.on_click(self.reset)
-        self.send.on_click(self.submit)
-        self.text.observe(self.text_arrived, "value")
-        self.text.on_msg(self.enter)  # The one message that a Text sends is for Enter.
+        self.panes = w.HBox(layout={"flex_flow": "row wrap"})
+        controls = w.HBox([self.text, self.target, self.send, button("Reset", self.reset)])
+        self.rows = [controls, self.status, self.problem, self.verdicts, self.panes]
         self.reset()
+
+    @property
+    def trace(self) -> Trace:
+        return self.chat.trace if self.chat else Trace()
 
     def reset(self, _: object = None) -> None:
         if self.running:
             self.running.get_loop().call_soon_threadsafe(self.running.cancel)
         self.chat, self.running, self.problem.value = None, None, ""
         try:
-            self.chat = Conversation(self.make_team(self.mechanism.value))
+            self.chat = self.new_chat()
         except Exception as error:
             self.problem.value = callout(
                 f"The team could not be built. {describe(error)}", BAD
@@ -62,56 +73,88 @@ class _Playground:
         names = destinations(root) if root else []
         self.target.options = [("the model's choice", ""), *((name, name) for name in names)]
         self.target.index = 0
+        self.seat = ModelSeat(self.trace.mask)
+        self.panes.children = [self.seat.widget, self.diagram]
         self.redraw()
 
-    def enter(self, *_: object) -> None:
-        """Enter comes just before the text, unless the box has not changed since it lost focus."""
-        self.entered_at = time.monotonic()
-        if self.text.value:
-            asyncio.get_running_loop().call_later(_SETTLE_SECONDS, self.text_arrived)
+    def submit(self) -> None:
+        if self.chat and (message := self.text.value).strip() and not self.running:
+            self.text.value = ""  # At once, so the second half of a double click sends nothing.
+            self.start(self.chat.say(message, draw=False, to=self.target.value or None))
 
-    def text_arrived(self, _: object = None) -> None:
-        if time.monotonic() - self.entered_at < _ENTER_SECONDS:
-            self.entered_at = -_ENTER_SECONDS
-            asyncio.get_running_loop().call_soon(self.submit)  # Once the box has taken the text.
+    def confirm(self, is_approved: bool) -> None:
+        if self.chat and not self.running:
+            self.start(self.chat.confirm(is_approved, draw=False))
 
-    def submit(self, *_: object) -> None:
-        message = self.text.value
-        if self.chat and message.strip() and not self.running:
-            # Emptied at once, so the second half of a double click has nothing to send.
-            self.text.value = self.problem.value = ""
-            self.running = asyncio.ensure_future(self.say(self.chat, message))
-            self.send.disabled = True
+    def start(self, turn: Awaitable[None]) -> None:
+        self.running, self.problem.value = asyncio.ensure_future(self.play(turn)), ""
+        self.send.disabled = True
 
-    async def say(self, chat: Conversation, message: str) -> None:
-        problem = ""
+    async def play(self, turn: Awaitable[None]) -> None:
+        chat, seat, problem, one_at_a_time = self.chat, self.seat, "", asyncio.Lock()
+        assert chat is not None
+
+        async def review(request: LlmRequest, offline: LlmResponse) -> LlmResponse:
+            why = "" if self.plays_all else reason_for_giving_up(offline)
+            if not (self.plays_all or why):
+                return offline
+            async with one_at_a_time:  # Agents that run side by side ask at the same moment.
+                answer = seat.ask(request, offline, why)
+                self.redraw()
+                return await answer
+
+        reviewer.set(review)
         announcer.set(lambda line: self.problem.set_trait("value", callout(line).html))
         try:
             with throttled(self.redraw, lambda: chat.trace.steps, chat.plugin.watchers):
-                await chat.say(message, draw=False, to=self.target.value or None)
+                await turn
         except Exception as error:
-            problem = callout(describe(error), BAD).html
+            problem = callout(chat.trace.mask(describe(error)), BAD).html
         if chat is self.chat:  # Not reset meanwhile.
-            replies = [step.text for step in _last_replies(chat.trace)]
-            if chat.trace.steps and chat.trace.turns(-1).gave_up:
-                advice = 'Use other words, or choose an agent or a tool under "Send to".'
-                problem = problem or callout(advice).html
-            if not any(reply.endswith(("?", "？")) for reply in replies):
+            if not any(step.text.endswith(("?", "？")) for step in _last_replies(chat.trace)):
                 self.target.index = 0  # The choice holds only for the answers to its questions.
             self.running, self.problem.value = None, problem
             self.redraw()
+            if self.plays_all:
+                self.text.focus()
+
+    def summary(self) -> str:
+        trace = self.trace
+        lines = [f"Messages: {trace.last_turn}. Cost so far: {trace.cost}."]
+        if self.plays_all and trace.steps and not self.running:
+            asked = ", ".join(call.agent for call in trace.turns(-1).model_calls) or "nobody"
+            lines = [f"The turn is over. The model calls were for: {asked}."]
+        return "\n".join(
+            [*lines, *(f"{s.sender}: {trace.mask(s.text)}" for s in _last_replies(trace))]
+        )
 
     def redraw(self) -> None:
-        trace = self.chat.trace if self.chat else Trace()
-        lines = [f"Messages: {trace.last_turn}. Cost so far: {trace.cost}."]
-        lines += [f"{step.sender}: {trace.mask(step.text)}" for step in _last_replies(trace)]
-        self.status.value = rendered(lambda: callout("\n".join(lines)).html)
-        self.diagram.value = rendered(
-            lambda: picture(trace.to_mermaid(), 520) + trace.full_text().html if trace.steps else ""
-        )
+        trace, is_narrow = self.trace, self.seat.is_waiting or bool(self.plays_all and self.running)
+
+        def diagram() -> str:
+            mermaid = trace.drawn(NOTEBOOK_LIMIT, room=HALF_ROOM if is_narrow else ROOM)
+            return picture(mermaid, 460) + trace.full_text().html if trace.steps else ""
+
+        self.status.value = "" if is_narrow else rendered(lambda: callout(self.summary()).html)
+        # With many lanes the diagram goes below the form, and stays readable.
+        width = max(440, 120 * len(lanes_of(trace.steps)))
+        self.diagram.layout = {"flex": f"1 1 {width}px", "min_width": "0"}
+        self.diagram.value = rendered(diagram)
         self.send.disabled = self.chat is None or self.running is not None
+        is_asking = self.chat and not self.running and self.chat.awaits_confirmation
+        self.verdicts.layout.display = None if is_asking else "none"
 
 
 def playground(make_team: Callable[[str], Any]) -> Panel:
     """A chat box. `make_team` gets the chosen mechanism's name and returns the root agent."""
-    return Panel(_Playground(make_team).box, "[Playground: run this cell to use it.]")
+    mechanism = w.ToggleButtons(options=MECHANISMS)
+    box = _ChatBox(lambda: Conversation(make_team(mechanism.value)), plays_all=False)
+    mechanism.observe(box.reset, "value")
+    return Panel(w.VBox([mechanism, *box.rows]), "[Playground: run this cell to use it.]")
+
+
+def be_the_model(root_agent: BaseNode | App) -> Panel:
+    """A chat box in which you answer every model call. No model is called; tools run for real."""
+    root_of(root_agent, "be_the_model")
+    box = _ChatBox(lambda: Conversation(root_agent, offline=True), plays_all=True)
+    return Panel(w.VBox(box.rows), "[Be the model: run this cell to use it.]")

@@ -1,5 +1,7 @@
 """What the widgets share."""
 
+import asyncio
+import time
 from collections.abc import Callable, Collection
 from typing import Any
 
@@ -12,6 +14,7 @@ from ..errors import describe
 from ..steps import Entry, ModelCall
 
 _LINES = '<div style="line-height:1.5">'
+_SETTLE_SECONDS, _ENTER_SECONDS = 0.4, 2.0
 
 
 class Panel:
@@ -43,6 +46,35 @@ class RequestPane:
         for part, section in request_sections(call, new).items() if call else ():
             self._folds[part].titles = (f"{section.title}: {section.note}",)
             self._folds[part].children[0].value = f"{_LINES}{section.body or 'none'}</div>"
+
+
+def text_line(on_enter: Callable[[], None], **options: Any) -> w.Text:
+    """A text box that calls `on_enter` once the kernel has all that was typed before Enter."""
+    # Whole texts only: sent key by key, the last keys can arrive after Enter does.
+    box, entered_at = w.Text(continuous_update=False, **options), -_ENTER_SECONDS
+
+    def enter(*_: object) -> None:
+        """Enter comes just before the text, unless the box has not changed since it lost focus."""
+        nonlocal entered_at
+        entered_at = time.monotonic()
+        if box.value:
+            asyncio.get_running_loop().call_later(_SETTLE_SECONDS, text_arrived)
+
+    def text_arrived(_: object = None) -> None:
+        nonlocal entered_at
+        if time.monotonic() - entered_at < _ENTER_SECONDS:
+            entered_at = -_ENTER_SECONDS
+            asyncio.get_running_loop().call_soon(on_enter)  # Once the box has taken the text.
+
+    box.observe(text_arrived, "value")
+    box.on_msg(enter)  # The one message that a Text sends is for Enter.
+    return box
+
+
+def button(label: str, action: Callable[[], object], **options: Any) -> w.Button:
+    made = w.Button(description=label, layout={"width": "auto", "flex": "none"}, **options)
+    made.on_click(lambda _: action())
+    return made
 
 
 def rendered(render: Callable[[], str]) -> str:

@@ -6,8 +6,9 @@ from functools import cache
 import ipywidgets as w
 
 from ..diagrams.live import show
-from ..diagrams.markup import BAD, GOOD, NEUTRAL, View, callout, escaped
+from ..diagrams.markup import BAD, GOOD, NEUTRAL, View, callout, escaped, not_judged
 from ..errors import briefly
+from ..tracing.trace import Trace
 from .panel import Panel
 
 
@@ -15,6 +16,7 @@ class Prediction:
     def __init__(self, question: str, options: tuple[str, ...]) -> None:
         self._question = question
         self._answer: str | None = None
+        self._guess: str | None = None  # The choice at the moment when an answer was first shown.
         self._choice = w.RadioButtons(options=options, value=None)
         self._choice.layout.width = "auto"
         self._choice.observe(self._update, "value")
@@ -25,12 +27,18 @@ class Prediction:
 
     def ask(self) -> None:
         """Shows the question, with the choice that was made so far."""
-        self._answer = None
         self._update()
         show(self.panel)
 
-    def reveal(self, answer: object) -> View:
-        """Compares the choice with `answer`, which the cell reads from a trace."""
+    @property
+    def is_right(self) -> bool | None:
+        """None if nothing was predicted before the answer was shown."""
+        return None if self._guess is None else self._guess == self._answer
+
+    def reveal(self, answer: object, *runs: Trace) -> View:
+        """Compares the choice with `answer`, which the cell reads from the `runs`."""
+        if any(run.gave_up for run in runs):
+            return not_judged(self._question)
         said = ("yes" if answer else "no") if isinstance(answer, bool) else str(answer)
         if said not in self._choice.options:
             return callout(
@@ -38,17 +46,20 @@ class Prediction:
                 "options, so nothing is judged. If this cell belongs to another question, run "
                 "that one's cell again."
             )
+        if self._answer is None:
+            self._guess = self._choice.value
         self._answer = said
         self._update()
         return self._judged(f"{self._question}\n")
 
     def _judged(self, heading: str = "") -> View:
-        guess, text = self._choice.value, f"{heading}The trace says: {self._answer}."
-        if guess is None:
-            return callout(text, NEUTRAL)
-        if guess == self._answer:
+        text = f"{heading}The trace says: {self._answer}."
+        if self.is_right is None:
+            late = " A choice that is made after the answer is not judged."
+            return callout(text + late * (self._choice.value is not None), NEUTRAL)
+        if self.is_right:
             return callout(f"{text} You predicted it.", GOOD)
-        return callout(f"{text} You predicted: {guess}.", BAD)
+        return callout(f"{text} You predicted: {self._guess}.", BAD)
 
     def _update(self, _: object = None) -> None:
         if self._choice.value is not None:

@@ -12,7 +12,7 @@ from ..diagrams.markup import BAD, callout
 from ..errors import briefly
 from ..steps import USER, Entry, ModelCall, Step, are_parallel
 from ..tracing.trace import Trace
-from .panel import Panel, RequestPane, picture, rendered
+from .panel import Panel, RequestPane, button, picture, rendered
 
 _ROOM = 560  # Pixels.
 _STEPS_DRAWN = 60  # The box shows only the end of the diagram, and a longer one makes play lag.
@@ -78,7 +78,8 @@ def step_through(trace: Trace) -> Panel:
     position = w.IntSlider(1, min=1, max=total, readout=False, layout={"flex": "1"})
     play = w.Play(1, min=1, max=total, interval=1500, show_repeat=False)
     w.jslink((play, "value"), (position, "value"))
-    back, forward = (w.Button(description=d, layout={"width": "70px"}) for d in ("Back", "Next"))
+    back = button("Back", lambda: position.set_trait("value", position.value - 1))
+    forward = button("Next", lambda: position.set_trait("value", position.value + 1))
     count, headline = w.HTML(), w.HTML()
     # Many lanes in a narrow window push the request below the diagram, which stays readable.
     left = w.HTML(layout={"flex": f"3 1 {max(440, 140 * len(lanes))}px", "min_width": "0"})
@@ -98,8 +99,6 @@ def step_through(trace: Trace) -> Panel:
         )
         _show_knowledge(right, trace, index)
 
-    back.on_click(lambda _: position.set_trait("value", position.value - 1))
-    forward.on_click(lambda _: position.set_trait("value", position.value + 1))
     position.observe(update, "value")
     update()
     box = w.VBox([w.HBox([play, back, forward, position, count]), headline, panes])

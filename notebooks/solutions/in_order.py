@@ -4,7 +4,7 @@ def keep_forecast(node_input: str, ctx: Context):
 
 
 def sum_up(node_input: str, forecast: str):
-    return f"{forecast} {node_input}"
+    return Event(message=f"{forecast} {node_input}")
 
 
 def my_day():

@@ -9,7 +9,7 @@ import zipfile
 
 import pytest
 
-from helpers.course.copies import lessons
+from helpers.course.copies import lesson, lessons
 from lab import Lab, chromium, outputs, run_all
 from teams import ROOT
 
@@ -37,7 +37,7 @@ def assert_the_course_works(programs, home):
     with chromium() as browser:
         lab = Lab(home, command=(programs / "adk-lessons", "start"))
         try:
-            with lab.open(browser, lessons()[1].name) as page:
+            with lab.open(browser, lesson(2).name) as page:
                 run_all(page)
                 assert "error" not in [output["output_type"] for output in outputs(page)]
                 assert page.get_by_text("Show a solution").count() == 2

@@ -1,6 +1,8 @@
 """Each exercise passes right designs, and refuses wrong ones for the true reason."""
 
 import asyncio
+import itertools
+from typing import Literal
 
 import pytest
 from google.adk.agents import Context, LlmAgent, SequentialAgent
@@ -11,11 +13,13 @@ from google.adk.tools import AgentTool, FunctionTool, ToolContext
 from google.adk.tools.base_toolset import BaseToolset
 from google.adk.workflow import DEFAULT_ROUTE, JoinNode, Workflow, node
 from google.genai import types
+from pydantic import create_model
 
 import checks
 import travel
 from helpers import Conversation, ScriptedModel
 from helpers.errors import ModelError
+from teams import MECHANISMS, mode_of
 from travel import (
     City,
     book_room,
@@ -167,6 +171,16 @@ def by_weather(node_input: str, ctx: Context):
     return Event(route="rain" in node_input, output=message_again(ctx))
 
 
+def by_city(ctx: Context):
+    return Event(route="Kanazawa" in message_again(ctx), output=message_again(ctx))
+
+
+def in_own_words(node_input: str, ctx: Context):
+    city, is_wet = message_again(ctx).split()[-1].strip("."), "rain" in node_input
+    words = f"Rain in {city}. Suggest somewhere to eat." if is_wet else f"No rain in {city}!"
+    return Event(route=is_wet, output=words)
+
+
 def by_weather_alone(node_input: str):
     return Event(route="rain" in node_input, output=node_input)
 
@@ -179,6 +193,7 @@ def joined_after_a_route():
 
 FORECAST = {"output_key": "forecast"}
 NEEDS, CITY = "The traveller's needs: {needs?}", "The city: {city?}"
+DIET = Literal["vegetarian", "any"]
 BEFORE = "before_model_callback"
 OUT = {"output_key": "answer"}
 
@@ -199,6 +214,26 @@ async def safely(city: City):
         return await asyncio.wait_for(find_trains_live(city), 0.05)
     except OSError:
         return {"error": "Please try later."}
+
+
+async def not_to_hiroshima(city: City):
+    return {"error": "Later."} if city == "Hiroshima" else await find_trains_live(city)
+
+
+def forget_tools(callback_context, llm_request):
+    if len(llm_request.contents) > 4:
+        llm_request.tools_dict.clear()
+
+
+def never_again():
+    past = set()
+
+    def guard(tool, args, tool_context):
+        if (tool.name, args["request"]) in past:
+            return {"error": "Again?"}
+        past.add((tool.name, args["request"]))
+
+    return guard
 
 
 def once(prefix):
@@ -238,6 +273,11 @@ def retrying(root):
     return App(name="app", root_agent=root, plugins=[plugin])
 
 
+@pytest.fixture(autouse=True)
+def short_patience(monkeypatch):
+    monkeypatch.setattr(checks, "_PATIENCE", 2)
+
+
 # For each exercise: the right designs, then the wrong ones by a part of their hint.
 DESIGNS = {
     "bad_day": (
@@ -247,8 +287,9 @@ DESIGNS = {
             lambda: retrying(desk(kid("rail", in_time))),
         ],
         {
+            "hung for Kanazawa": lambda: desk(kid("rail", not_to_hiroshima, **CATCH)),
             "raised ConnectionError": lambda: desk(kid("rail", in_time), **CATCH),
-            "still waiting after 5": lambda: desk(kid("rail", find_trains_live, **CATCH)),
+            "still waiting after 2": lambda: desk(kid("rail", find_trains_live, **CATCH)),
             "raised NodeTimeoutError": lambda: desk(
                 kid("rail", find_trains_live, timeout=1, **CATCH)
             ),
@@ -269,6 +310,10 @@ DESIGNS = {
             lambda: desk(tools=[UntilBothRan(disable_invocation_cache=True)]),
         ],
         {
+            "could no longer run": lambda: calling(
+                rail(), lodging(), before_model_callback=forget_tools
+            ),
+            "In turn 3": lambda: calling(rail(), lodging(), before_tool_callback=never_again()),
             "until the limit": lambda: calling(rail(), lodging()),
             "find_hotels ran 0 times": lambda: desk(
                 tools=[AgentTool(child, skip_summarization=True) for child in (rail(), lodging())]
@@ -284,7 +329,7 @@ DESIGNS = {
     "one_more_specialist": (
         [
             lambda: desk(guide(), dining()),
-            lambda: desk(guide(about="Weather, but not restaurants."), dining()),
+            lambda: desk(guide(about="Weather. For restaurants, ask dining."), dining()),
             lambda: calling(guide(), dining(about="Knows where to eat.")),
             lambda: desk(guide(get_weather, find_markets), dining(**ONCE)),
             lambda: desk(guide(), kid("food", find_restaurants, find_markets)),
@@ -295,7 +340,7 @@ DESIGNS = {
             "get_weather was not called. No agent": lambda: desk(guide(find_festivals), dining()),
             "called find_restaurants itself": lambda: desk(guide(), tools=[find_restaurants]),
             "guide still mentions restaurants": lambda: desk(
-                guide(about="Weather and restaurants."), dining(about="Finds restaurants.")
+                guide(about="Knows the sights, weather, restaurants and festivals."), dining()
             ),
         },
     ),
@@ -307,6 +352,7 @@ DESIGNS = {
             lambda: desk(rail(sub_agents=[lodging()])),
         ],
         {
+            "inside your function": lambda built=(rail(), lodging()): desk(*built),
             "did this job too": lambda: desk(kid("both", find_trains, find_hotels)),
             "lodging has it, but was not sent": lambda: desk(rail(), tools=[AgentTool(lodging())]),
             "desk answered, and lodging should": lambda: desk(rail(), lodging(**INFORMED)),
@@ -331,9 +377,12 @@ DESIGNS = {
             lambda: calling(rail(), lodging()),
             lambda: desk(rail(**ONCE), lodging(**ONCE)),
             lambda: desk(rail(**TASK), tools=[AgentTool(lodging())]),
-            lambda: calling(kid("both", find_trains, find_hotels)),
         ],
         {
+            "both did both jobs": lambda: calling(kid("both", find_trains, find_hotels)),
+            "An AgentTool goes in tools": lambda: desk(AgentTool(rail())),
+            "Keep one way": lambda: desk(child := rail(), tools=[AgentTool(child)]),
+            "only once": lambda: desk(*[rail()] * 2),
             "desk transferred to rail": lambda: desk(rail(), lodging()),
             "lodging spoke to the user": lambda: desk(lodging(), tools=[AgentTool(rail())]),
             "called find_hotels itself": lambda: calling(rail(), tools=[find_hotels]),
@@ -374,6 +423,8 @@ DESIGNS = {
         [
             lambda: calling(dining(instruction=NEEDS), tools=[note_need]),
             lambda: calling(dining(instruction=NEEDS), tools=[set_diet]),
+            lambda: calling(dining(input_schema=create_model("Meal", city=str, diet=str))),
+            lambda: calling(dining(input_schema=create_model("Meal", city=City, diet=DIET))),
             lambda: calling(dining(instruction="Vegetarian? {meatless?}"), tools=[flag_diet]),
             lambda: desk(dining(instruction=f"Vegetarian? {NEEDS}", **ONCE), tools=[note_need]),
         ],
@@ -428,6 +479,8 @@ DESIGNS = {
             lambda: desk(tools=[find_trains, find_hotels]),
         ],
         {
+            "never got to combine": lambda: desk(rail(**ONCE), lodging()),
+            "then handed": lambda: desk(rail(), tools=[AgentTool(lodging())]),
             "does not follow instructions": lambda: desk(rail(), lodging(), instruction="Do both!"),
             "turn ended with rail": lambda: desk(rail(**NO_WAY_UP), lodging(**NO_WAY_UP)),
             "No agent": lambda: calling(rail()),
@@ -437,11 +490,12 @@ DESIGNS = {
         [
             lambda: desk(rail(), tools=[get_weather]),
             lambda: desk(rail(about="Bad weather.", **ONCE), tools=[get_weather]),
+            lambda: desk(rail(about="Does not answer weather questions."), tools=[get_weather]),
             lambda: desk(kid("rail", find_trains, get_weather, about="Trains and weather.")),
             lambda: desk(rail(about="Trains, bad weather.", **NO_WAY_UP), tools=[get_weather]),
         ],
         {
-            "rail answered": lambda: desk(rail(about="Weather delays."), tools=[get_weather]),
+            "rail is a task, and still held": lambda: desk(rail(**TASK), tools=[get_weather]),
             "get_weather was not called. No agent": lambda: desk(rail()),
             "find_trains was not called": lambda: desk(tools=[get_weather]),
         },
@@ -462,6 +516,9 @@ DESIGNS = {
     "forgetful": (
         [
             lambda: desk(rail(**INFORMED)),
+            lambda: calling(rail(input_schema=create_model("Trip", city=str))),
+            lambda: calling(rail(input_schema=create_model("Trip", destination=str))),
+            lambda: desk(rail(input_schema=create_model("Trip", city=City), **ONCE)),
             lambda: calling(rail(instruction=CITY), tools=[note_city]),
             lambda: calling(rail(instruction=CITY), tools=[remember]),
             lambda: desk(tools=[find_trains]),
@@ -505,16 +562,19 @@ DESIGNS = {
         ],
         {
             "views has it, but was not sent": lambda: day(sky(), views()),
-            "not told the weather": lambda: day(sky(), message_again, views()),
+            "leaves out the weather": lambda: day(sky(), message_again, views()),
             "started before sky had finished": lambda: day((sky(), views()), JoinNode(name="j")),
             "views started before": lambda: day(views(), message_again, sky()),
             "wants Kanazawa": lambda: day(sky(**FORECAST), always_kyoto, views(), sum_up),
+            "call it: make_hotels()": lambda: day(make_hotels, views()),
+            "a list of tuples": lambda: Workflow(name="day", edges=["START", sky(), views()]),
             "Let a Workflow decide": lambda: calling(sky(), views()),
         },
     ),
     "rainy_day": (
         [
             lambda: day(sky(), by_weather, routes={True: dining(), False: views()}),
+            lambda: day(sky(), in_own_words, routes={True: dining(), False: views()}),
             lambda: day(sky(), by_weather, routes={True: dining(), DEFAULT_ROUTE: views()}),
             lambda: day(
                 keep_message,
@@ -531,6 +591,9 @@ DESIGNS = {
             "was not sent all": lambda: day(
                 sky(), by_weather_alone, routes={True: dining(), False: views()}
             ),
+            "rain, and yet views": lambda: day(
+                sky(), by_city, routes={True: dining(), False: views()}
+            ),
             "lacks an input": joined_after_a_route,
             "the forecast was sun": lambda: day(sky(), message_again, dining()),
         },
@@ -545,6 +608,7 @@ DESIGNS = {
             "✗ Specialists: desk was sent the tools of several": lambda: planner(
                 guide(), kid("rail", get_timetable, **ONCE), tools=[find_trains, book_room]
             ),
+            "also sent to guide": lambda: planner(guide(), rooms(**TASK), tools=[get_timetable]),
             "✗ Timetable": lambda: planner(guide(), rail(), rooms(**TASK)),
             "took 4 model calls": lambda: planner(guide(**INFORMED), rail(**ONCE), rooms(**TASK)),
             "wants Osaka": lambda: planner(
@@ -554,6 +618,31 @@ DESIGNS = {
         },
     ),
 }
+
+
+@pytest.mark.parametrize("ways", list(itertools.product(MECHANISMS, repeat=3)), ids="-".join)
+async def test_every_mix_of_mechanisms_is_judged_for_the_true_reason(ways):
+    children = [make(**mode_of(way)) for make, way in zip((guide, rail, rooms), ways, strict=True)]
+    called = [child for child, way in zip(children, ways, strict=True) if way == "AgentTool"]
+    others = [child for child in children if not any(child is each for each in called)]
+    chat = Conversation(planner(*others, tools=map(AgentTool, called)))
+    destination, transport, booking = ways
+    expected = {}
+    if destination != "sub_agents":
+        expected["Browsing"] = "guide has it, but was not sent all that it needs"
+    if destination == "task":
+        held = "guide is a task, and still held the conversation"
+        expected |= {"Timetable": held, "Booking": held, "Wrap-up": "no booking to confirm"}
+    else:
+        if transport == "sub_agents":
+            expected["Timetable"] = "was also sent to"
+        if booking == "sub_agents":
+            expected["Wrap-up"] = "rooms had the last word"
+        elif booking != "task":
+            expected |= {"Booking": "rooms has it, but was not sent", "Wrap-up": "no booking"}
+    faults = {k: v for k, v in (await checks._planner_faults(chat, "Kyoto", "Two")).items() if v}
+    assert faults.keys() == expected.keys(), faults
+    assert all(expected[name] in why for name, why in faults.items()), faults
 
 
 async def test_one_mechanism_can_meet_both_browsing_and_timetable():

@@ -15,7 +15,7 @@ from google.genai import types
 import checks
 import travel
 from helpers import team_map
-from helpers.course.copies import LESSONS, lessons
+from helpers.course.copies import LESSONS, lesson, lessons
 from lesson_runs import OTHER_WAY, exercise_in, printed, read
 from regenerate import IMAGES, execute
 from servers import KEY, model_server
@@ -85,7 +85,7 @@ def test_each_prediction_has_a_name_of_its_own(path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("path", lessons()[1:3], ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", [lesson(2), lesson(3)], ids=lambda path: path.stem)
 def test_another_city_changes_no_claim(path):
     notebook = read(path)
     for cell in notebook.cells:
@@ -117,7 +117,7 @@ def test_saved_lesson(path):
 
 @pytest.mark.slow
 def test_nbval_fails_when_a_diagram_changes(tmp_path):
-    notebook = read(lessons()[1])
+    notebook = read(lesson(2))
     last = next(i for i, cell in enumerate(notebook.cells) if "chat.say" in cell.source)
     notebook.cells = notebook.cells[: last + 1]
     # The same length, so that the Mermaid text is the only output that differs.
@@ -165,7 +165,7 @@ def test_the_six_faulty_teams_have_clean_maps():
     """What lesson 07 says of them."""
     names = {"LlmAgent": LlmAgent, "AgentTool": AgentTool, **vars(travel)}
     warnings = []
-    for cell in filter(exercise_in, read(lessons()[6]).cells):
+    for cell in filter(exercise_in, read(lesson(7)).cells):
         exec(cell.source.partition("await check")[0], names)
         warnings.append(team_map(names["my_team"]()).warnings)
     assert warnings == [[]] * 6

@@ -8,7 +8,7 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
-from helpers.course.copies import lessons
+from helpers.course.copies import lesson, lessons
 from helpers.course.handouts import write_handouts
 from lab import (
     BROKEN,
@@ -83,7 +83,7 @@ def plain_lab(browser, tmp_path_factory):
 
 
 def test_a_lesson_with_clicks_and_shift_enter_alone(plain_lab, browser):
-    verdicts, path = 0, lessons()[1]
+    verdicts, path = 0, lesson(2)
     with plain_lab.open(browser, path.name, height=768) as page:
         page.locator(".jp-Cell h1").click()
         for source in (cell.source for cell in read(path).cells[:-1]):
@@ -109,7 +109,7 @@ def test_a_lesson_with_clicks_and_shift_enter_alone(plain_lab, browser):
 
 
 def test_stop_during_the_slow_run_gets_a_few_lines(lab, browser):
-    cells = [cell.source for cell in read(lessons()[3]).cells if cell.cell_type == "code"]
+    cells = [cell.source for cell in read(lesson(4)).cells if cell.cell_type == "code"]
     slow = next(source for source in cells if "plugin.live()" in source).replace("(2)", "(60)")
     with lab.open(browser, lab.write("stop.ipynb", *cells[:3], slow)) as page:
         command(page, "notebook:run-all-cells")
@@ -122,7 +122,7 @@ def test_stop_during_the_slow_run_gets_a_few_lines(lab, browser):
 
 
 def test_a_saved_lesson_shows_its_pictures_untrusted_and_unrun(lab, browser):
-    (lab.folder / "saved.ipynb").write_bytes(lessons()[1].read_bytes())
+    (lab.folder / "saved.ipynb").write_bytes(lesson(2).read_bytes())
     with lab.open(browser, "saved.ipynb") as page:
         wait_until_run(page)
         assert page.locator(DIAGRAM).count() > 3
@@ -139,7 +139,7 @@ def test_every_printed_command_works_as_typed_in_labs_terminal(browser, tmp_path
     assert len(commands) >= 4 and web.startswith("adk web")
     lab, port = Lab(tmp_path), free_port()
     writing = ("%%writefile", "import shutil", "folder = ")
-    files = [cell.source for cell in read(lessons()[9]).cells if cell.source.startswith(writing)]
+    files = [cell.source for cell in read(lesson(10)).cells if cell.source.startswith(writing)]
     shutil.copy(
         ROOT / "tests/saved/adk-2.17.1/agent_tool.session.json", lab.folder / "my-session.json"
     )
@@ -189,12 +189,12 @@ def handouts(tmp_path_factory):
 
 
 def test_handouts_show_their_diagrams_and_their_links_work(browser, handouts):
-    for handout, lesson in zip(handouts, lessons(), strict=True):
+    for handout, source in zip(handouts, lessons(), strict=True):
         with guarded_page(browser) as page:
             page.goto(handout.as_uri())
             images = page.locator(".jp-RenderedSVG img")
             widths = images.evaluate_all("all => all.map(image => image.naturalWidth)")
-            assert len(widths) == lesson.read_text(encoding="utf-8").count('"image/svg+xml"')
+            assert len(widths) == source.read_text(encoding="utf-8").count('"image/svg+xml"')
             assert min(widths) > 100
             links = page.locator("a[href]").evaluate_all(
                 "all => all.map(a => a.getAttribute('href'))"

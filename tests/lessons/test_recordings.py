@@ -9,7 +9,7 @@ from google.adk.tools import AgentTool
 import record
 import recordings
 import travel
-from helpers.course.copies import lessons
+from helpers.course.copies import lesson
 from helpers.errors import ModelError
 from lesson_runs import read
 from recordings import recorded
@@ -22,7 +22,7 @@ KYOTO = "Find me a train to Kyoto."
 def team():
     """Lesson 03's own team, which lesson 11 says that it repeats word for word."""
     names = {"LlmAgent": LlmAgent, "AgentTool": AgentTool, **vars(travel)}
-    exec(next(c.source for c in read(lessons()[2]).cells if "DESK = {" in c.source), names)
+    exec(next(c.source for c in read(lesson(3)).cells if "DESK = {" in c.source), names)
     return names["with_agent_tool"]()
 
 

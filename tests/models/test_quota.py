@@ -6,7 +6,7 @@ import nbformat
 import pytest
 from playwright.sync_api import expect
 
-from helpers.course.copies import lessons
+from helpers.course.copies import lesson
 from lab import command, run_all
 from lesson_runs import OTHER_WAY, printed, read
 from regenerate import execute
@@ -25,11 +25,11 @@ hosted.sleep = note
 """
 
 
-@pytest.mark.parametrize(("protocol", "lesson"), [("gemini", 2), ("openai", 3)])
-def test_a_whole_lesson_through_a_real_client(protocol, lesson, tmp_path, monkeypatch):
+@pytest.mark.parametrize(("protocol", "number"), [("gemini", 2), ("openai", 3)])
+def test_a_whole_lesson_through_a_real_client(protocol, number, tmp_path, monkeypatch):
     (clock := tmp_path / "clock").touch()
     quota = Quota(5, lambda: sum(map(float, clock.read_text(encoding="utf-8").split())))
-    notebook = read(lessons()[lesson - 1])
+    notebook = read(lesson(number))
     notebook.cells.insert(0, nbformat.v4.new_code_cell(QUICK_CLOCK.format(path=str(clock))))
     with model_server(protocol, monkeypatch, quota=quota):
         execute(notebook)

@@ -228,8 +228,6 @@ def test_a_turn_fits_a_laptops_screen_however_long_its_texts(lab, browser):
         assert page.locator(DIAGRAM).count() == 3
         for image in page.locator(DIAGRAM).all():
             found = measure(page, image)
-            print(found)
-            image.screenshot(path="/tmp/s/w.png") if found["height"] > 590 else 0
             assert found["height"] <= 600 and found["scale"] > 0.95 and found["beyond"] == []
         assert_the_pair_is_readable(page)
         notebook = page.evaluate("JSON.stringify(jupyterapp.shell.currentWidget.model.toJSON())")

@@ -1,4 +1,7 @@
-from helpers import predict
+from google.adk.agents import LlmAgent
+
+from helpers import Conversation, expect, predict
+from helpers.diagrams.markup import GOOD
 
 
 def choose(prediction, option):
@@ -17,3 +20,21 @@ def test_an_answer_to_another_question_is_not_judged():
     verdict = repr(guess.reveal("desk"))
     assert "nothing is judged" in verdict and "You predicted" not in verdict
     assert "You predicted it" in repr(guess.reveal(False))
+
+
+def test_a_choice_that_is_changed_or_made_after_the_answer_earns_nothing():
+    choose(wrong := predict("Changed?", ["a", "b"]), "b")
+    late = predict("Late?", ["a", "b"])
+    for guess, question in [(wrong, "Changed?"), (late, "Late?")]:
+        guess.reveal("a")
+        choose(predict(question, ["a", "b"]), "a")
+        assert "You predicted it" not in repr(guess.reveal("a")) + guess._verdict.value
+    assert (wrong.is_right, late.is_right) == (False, None)
+
+
+async def test_nothing_is_judged_on_a_run_in_which_the_offline_model_gave_up():
+    await (chat := Conversation(LlmAgent(name="desk"))).say("When is the next shinkansen?")
+    choose(guess := predict("Who?", ["desk", "transport"]), "desk")
+    for verdict in (guess.reveal("desk", chat.trace), expect(True, "It did.", chat.trace)):
+        assert "Nothing is judged" in repr(verdict) and GOOD not in verdict.html
+    assert guess.is_right is None

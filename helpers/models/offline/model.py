@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Awaitable, Callable
+from contextvars import ContextVar
 from typing import Any
 
 from google.adk.models import BaseLlm, LlmRequest, LlmResponse
@@ -21,6 +22,9 @@ from .steering import Steering, current_steering
 from .words import clauses, is_question, negation_in, words
 
 Move = str | list[tuple[str, dict[str, Any]]]  # Words, or calls.
+# A learner who is shown each request and the offline answer, and gives the one that counts.
+reviewer: ContextVar[Callable[[LlmRequest, LlmResponse], Awaitable[LlmResponse]]]
+reviewer = ContextVar("reviewer")
 _GOES_ON = re.compile(r"(and|what about|how about)\b", re.I)
 _EMPTY = {"integer": 0, "number": 0, "boolean": False, "object": {}, "array": []}
 
@@ -38,8 +42,8 @@ class OfflineModel(BaseLlm):
             response = as_response(_steered(reading, steering) or _unsteered(reading, steering))
         except GiveUp as reason:
             response = as_response(_in_shape(reading, f"The {STAND_IN} gives up: {reason}"))
-            response.custom_metadata = {GAVE_UP: True}
-        yield response
+            response.custom_metadata = {GAVE_UP: str(reason)}
+        yield await review(llm_request, response) if (review := reviewer.get(None)) else response
 
 
 def _steered(reading: Reading, steering: Steering) -> Move | None:

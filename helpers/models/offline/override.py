@@ -1,24 +1,22 @@
 """OfflinePlugin: the stand-in answers in place of every agent's model."""
 
 import inspect
-from collections.abc import AsyncGenerator, Iterable
+from collections.abc import AsyncGenerator
 from typing import Any
 
-from google.adk.agents import BaseAgent, Context, InvocationContext, LlmAgent
+from google.adk.agents import BaseAgent, Context, InvocationContext
 from google.adk.apps import App
 from google.adk.apps.llm_event_summarizer import LlmEventSummarizer
-from google.adk.models import BaseLlm, LlmRequest, LlmResponse
+from google.adk.models import LlmRequest, LlmResponse
 from google.adk.plugins import BasePlugin
-from google.adk.tools import AgentTool, BaseTool
-from google.adk.workflow import BaseNode
+from google.adk.tools import BaseTool
 
-from ...adk_internals import AGENT_LABEL, MODEL_CALLERS, is_a
-from ...errors import ModelError, briefly
+from ...adk_internals import AGENT_LABEL
 from ...steps import STAND_IN
-from ...team import links as team
 from ...tracing.plugin import TracePlugin
+from ..leaks import refusal, vet, vet_all
 from ..scripted import as_response
-from .model import OfflineModel
+from .model import OfflineModel, reviewer
 
 
 class _NoSummary(OfflineModel):
@@ -26,49 +24,6 @@ class _NoSummary(OfflineModel):
         self, llm_request: LlmRequest, stream: bool = False
     ) -> AsyncGenerator[LlmResponse, None]:
         yield as_response(f"(The {STAND_IN} cannot write a summary.)")
-
-
-def _is_real(model: object) -> bool:
-    return isinstance(model, BaseLlm) and not isinstance(model, OfflineModel)
-
-
-def _calls_a_model_itself(thing: object) -> bool:
-    held = [] if isinstance(thing, LlmAgent) else getattr(thing, "__dict__", {}).values()
-    return any(map(_is_real, held)) or is_a(thing, MODEL_CALLERS)
-
-
-def _refusal(who: str, why: str, fix: str = "Leave it out, or run on a real model.") -> ModelError:
-    cause = f"Cannot keep {who} offline: {why}, so a request could reach a real model."
-    return briefly(ModelError(f"{cause}\n{fix}"))
-
-
-def _vet(thing: object, owner: str = "") -> None:
-    """Raises if an agent, a tool or a plugin can reach a model without a plugin being asked."""
-    name = getattr(thing, "name", "")
-    if _calls_a_model_itself(thing):
-        why = f"{name} ({type(thing).__name__}) calls a model by itself"
-        raise _refusal(owner or name, why)
-    if not isinstance(thing, AgentTool):
-        return
-    has_own_runner = team.has_own_runner(thing)
-    if thing.include_plugins and not has_own_runner:
-        return
-    for inner in team.members(thing.agent):
-        if isinstance(inner, LlmAgent) and not isinstance(team.model_of(inner), OfflineModel):
-            if has_own_runner:
-                why = f"{owner} calls {name} through {type(thing).__name__}'s own run_async"
-                raise _refusal(inner.name, why, "Use a plain AgentTool, or run on a real model.")
-            why = f"{owner} calls {name} with include_plugins=False"
-            raise _refusal(inner.name, why, "Remove that option, or run on a real model.")
-
-
-def _vet_all(root: BaseNode | None, plugins: Iterable[BasePlugin]) -> None:
-    for plugin in plugins:
-        _vet(plugin)
-    for node in team.members(root) if root else ():
-        _vet(node)
-        for tool in [*getattr(node, "tools", ()), getattr(node, "tool", None)]:
-            _vet(tool, node.name)
 
 
 async def _first_answer(callbacks: Any, **arguments: Any) -> LlmResponse | None:
@@ -92,7 +47,7 @@ class OfflinePlugin(BasePlugin):
 
     def added_to(self, app: App) -> App:
         """A copy of an app that asks no real model. Raises if that cannot be promised."""
-        _vet_all(app.root_agent, app.plugins)
+        vet_all(app.root_agent, app.plugins)
         changes: dict[str, Any] = {"plugins": [*app.plugins, self]}
         if config := app.events_compaction_config:
             summarizer = {"summarizer": LlmEventSummarizer(_NoSummary())}
@@ -101,20 +56,20 @@ class OfflinePlugin(BasePlugin):
 
     async def before_run_callback(self, *, invocation_context: InvocationContext) -> None:
         agent, config = invocation_context.agent, invocation_context.events_compaction_config
-        _vet_all(agent, invocation_context.plugin_manager.plugins)
+        vet_all(agent, invocation_context.plugin_manager.plugins)
         held = vars(config.summarizer).values() if config and config.summarizer else ()
         if config and not any(isinstance(each, _NoSummary) for each in held):
             fix = "Remove events_compaction_config, or use adk-lessons trace."
-            raise _refusal(invocation_context.app_name, "its App compacts the history", fix)
+            raise refusal(invocation_context.app_name, "its App compacts the history", fix)
 
     # Toolsets and the user's code can bring in what a reading of the team does not show.
     async def before_agent_callback(self, *, agent: BaseAgent, callback_context: Context) -> None:
-        _vet(agent)
+        vet(agent)
 
     async def before_tool_callback(
         self, *, tool: BaseTool, tool_args: dict[str, Any], tool_context: Context
     ) -> None:
-        _vet(tool, tool_context.agent_name)
+        vet(tool, tool_context.agent_name)
 
     async def before_model_callback(
         self, *, callback_context: Context, llm_request: LlmRequest
@@ -128,7 +83,7 @@ class OfflinePlugin(BasePlugin):
         llm_request.config.labels = {AGENT_LABEL: context.agent_name, **labels}
         response = await anext(OfflineModel().generate_content_async(llm_request))
         for plugin in run.plugin_manager.plugins:
-            if isinstance(plugin, TracePlugin):
+            if isinstance(plugin, TracePlugin) and not reviewer.get(None):
                 plugin.note(context, f"The {STAND_IN} played every model. Tools ran for real.")
                 if getattr(run.agent, "output_schema", None):
                     plugin.note(context, "It left blank what an output_schema asked it to invent.")

@@ -45,7 +45,7 @@ class Reading:
         self.instruction = adk.IDENTITY.sub("", instruction.partition(adk.TRANSFERS_HEADING)[0])
         self.parent = "".join(adk.PARENT.findall(instruction)[:1])
 
-        tools = {tool.name: tool for tool in _tools(request) if tool.name != adk.TRANSFER_TOOL}
+        tools = {tool.name: tool for tool in offered(request) if tool.name != adk.TRANSFER_TOOL}
         self.is_task = adk.FINISH_TASK in tools
         self.finish = tools.pop(adk.FINISH_TASK, None) or tools.pop(adk.SET_RESPONSE, None)
         self.tools = list(tools.values())
@@ -116,7 +116,7 @@ def _json_schema(schema: Any) -> Schema:
     return schema if isinstance(schema, dict) else TypeAdapter(schema).json_schema()
 
 
-def _tools(request: LlmRequest) -> Iterator[Option]:
+def offered(request: LlmRequest) -> Iterator[Option]:
     for tool in request.config.tools or ():
         declarations = tool.function_declarations if isinstance(tool, types.Tool) else None
         for declared in declarations or ():
