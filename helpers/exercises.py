@@ -11,6 +11,7 @@ from .conversation import Conversation
 from .diagrams.live import in_notebook, show
 from .diagrams.markup import BAD, GOOD, View, callout, code, details, not_judged
 from .errors import ModelError, describe
+from .steps import ModelCall
 from .tracing.trace import Trace
 
 # Talks to the learner's team, and returns a hint if it misbehaves.
@@ -29,7 +30,7 @@ _TIPS = {
 }
 
 
-def expect(is_true: object, claim: str, *runs: Trace) -> View:
+def expect(is_true: object, claim: str, *runs: Trace | ModelCall) -> View:
     """Shows whether the `runs` bore a claim out. A real model, or your own edit, may not."""
     if any(run.gave_up for run in runs):
         return not_judged(f"Claim: {claim}")

@@ -37,7 +37,7 @@ def callout(text: str, colour: str = NEUTRAL) -> View:
 
 def not_judged(what: str) -> View:
     return callout(
-        f"{what}\nNothing is judged: the offline model gave up, so the run shows nothing about ADK. "
+        f"{what}\nNothing is judged: the offline model gave up, so the run proves nothing. "
         "Use words from the agents' descriptions, or decide for yourself with be_the_model."
     )
 

@@ -8,6 +8,7 @@ import ipywidgets as w
 from ..diagrams.live import show
 from ..diagrams.markup import BAD, GOOD, NEUTRAL, View, callout, escaped, not_judged
 from ..errors import briefly
+from ..steps import ModelCall
 from ..tracing.trace import Trace
 from .panel import Panel
 
@@ -35,10 +36,17 @@ class Prediction:
         """None if nothing was predicted before the answer was shown."""
         return None if self._guess is None else self._guess == self._answer
 
-    def reveal(self, answer: object, *runs: Trace) -> View:
-        """Compares the choice with `answer`, which the cell reads from the `runs`."""
+    def reveal(self, answer: object, *runs: Trace | ModelCall, needs: str = "") -> View:
+        """Compares the choice with `answer`, which the cell reads from the `runs`.
+
+        `needs` names the agent or tool without which a trace does not bear on the question.
+        """
         if any(run.gave_up for run in runs):
             return not_judged(self._question)
+        for steps in (run.steps for run in runs if needs and isinstance(run, Trace)):
+            if not any(needs in (step.sender, step.receiver) for step in steps):
+                why = f"this run never got to {needs}. Try a message that is meant for it."
+                return callout(f"{self._question}\nNothing is judged: {why}")
         said = ("yes" if answer else "no") if isinstance(answer, bool) else str(answer)
         if said not in self._choice.options:
             return callout(

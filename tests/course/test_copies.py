@@ -49,13 +49,13 @@ def test_start_copies_everything_with_outputs_cleared(start):
 
 def test_starting_again_keeps_edits_restores_deletions_and_reports_updates(start):
     start()
-    edited, deleted = (start.folder / lesson.name for lesson in copies.lessons()[:2])
+    edited, deleted = (start.folder / copies.lesson(n).name for n in (1, 2))
     edited.write_text("mine", encoding="utf-8")
     deleted.unlink()
     out = start()
     assert "1 file copied" in out and "differs" not in out and deleted.exists()
 
-    original = copies.lessons()[0]
+    original = copies.lesson(1)
     original.write_bytes(original.read_bytes().replace(b"Why delegate", b"Why?"))
     for _ in range(2):
         assert f"The installed {original.name} differs" in start()

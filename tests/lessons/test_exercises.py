@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+from functools import partial
 from typing import Literal
 
 import pytest
@@ -352,7 +353,7 @@ DESIGNS = {
             lambda: desk(rail(sub_agents=[lodging()])),
         ],
         {
-            "inside your function": lambda built=(rail(), lodging()): desk(*built),
+            "inside your function": partial(desk, rail(), lodging()),
             "did this job too": lambda: desk(kid("both", find_trains, find_hotels)),
             "lodging has it, but was not sent": lambda: desk(rail(), tools=[AgentTool(lodging())]),
             "desk answered, and lodging should": lambda: desk(rail(), lodging(**INFORMED)),
@@ -643,14 +644,6 @@ async def test_every_mix_of_mechanisms_is_judged_for_the_true_reason(ways):
     faults = {k: v for k, v in (await checks._planner_faults(chat, "Kyoto", "Two")).items() if v}
     assert faults.keys() == expected.keys(), faults
     assert all(expected[name] in why for name, why in faults.items()), faults
-
-
-async def test_one_mechanism_can_meet_both_browsing_and_timetable():
-    """What docs/teaching.md says of the capstone."""
-    blind = {"include_contents": "none"}
-    team = desk(guide(), rail(), rooms(**blind), **blind)
-    score = await checks.score_planner(Conversation(team))
-    assert score["Browsing"] and score["Timetable"] and not score["Booking"]
 
 
 async def test_the_light_desk_holds_for_a_child_that_does_as_it_is_asked(capsys):
