@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 if TYPE_CHECKING:
     from google.adk.agents import Context
     from google.adk.events import Event
+    from google.adk.workflow import BaseNode
 
 # Pieces of ADK's messages.
 CANNOT_CALL = "Invoking `"
@@ -47,6 +48,8 @@ TRANSFER_TARGET = re.compile(
 PARENT = re.compile(r"transfer to your parent agent (\w+)")
 QUOTE = re.compile(r"\[(\w+)\] (said|`(\w+)` tool returned)?.*?:\n<<<\w+>>>\n(.*)\n<<<", re.S)
 QUOTE_MARK = re.compile(r"<<<\w+>>>")
+# A state key in an instruction, and the ? that makes it optional.
+PLACEHOLDER = re.compile(r"(?<![${\\]){+\s*((?:app:|user:|temp:)?[^\W\d]\w*)(\??)\s*}")
 
 # Its own tools, codes and keys.
 TRANSFER_TOOL, FINISH_TASK, SET_RESPONSE = "transfer_to_agent", "finish_task", "set_model_response"
@@ -63,9 +66,15 @@ ANY_MODEL_SWITCH = "ADK_DISABLE_GEMINI_MODEL_ID_CHECK"
 REMOTE_AGENTS = ("RemoteA2aAgent",)
 IN_ORDER, AT_ONCE = ("SequentialAgent", "LoopAgent"), ("ParallelAgent",)
 SEARCHES = ("GoogleSearchTool", "VertexAiSearchTool", "EnterpriseWebSearchTool")
+CODE_RUNNERS = ("BuiltInCodeExecutor",)
+# The tools that only move a run along.
+OWN_TOOLS = ("TransferToAgentTool", "FinishTaskTool", "SetModelResponseTool")
+EACH_ITEM = ("_ParallelWorker",)  # What parallel_worker=True wraps a node in.
 WATCHING_PLUGINS = ("LoggingPlugin", "DebugLoggingPlugin")
 MODEL_CALLERS = (  # These call a model with no callback.
-    *("ManagedAgent", "LangGraphAgent", "ModelConsultTool", "EnvironmentSimulationPlugin"),
+    *("ManagedAgent", "LangGraphAgent", "ModelConsultTool", "EnvironmentSimulationEngine"),
+    *("LlmClassifier", "GeminiDecisionsClassifier", "OpenAIDecisionsClassifier"),
+    *("TypesafeClassifier", "SemanticArgMatcher"),
 )
 
 _AGENT_LOGGER = "google_adk.google.adk.agents.llm_agent"
@@ -84,6 +93,21 @@ NOISE = {
 
 def is_a(thing: object, class_names: Iterable[str]) -> bool:
     return any(kind.__name__ in class_names for kind in type(thing).__mro__)
+
+
+def inner_node(node: BaseNode) -> BaseNode:
+    """The node itself, or the one that it runs for each item of a list."""
+    return node._node if is_a(node, EACH_ITEM) else node  # type: ignore[attr-defined]
+
+
+def asks_for_confirmation(tool: object) -> bool:
+    return bool(getattr(tool, "_require_confirmation", False))
+
+
+def mixes_built_ins_with_functions(model: str) -> bool:
+    from google.adk.utils.model_name_utils import _supports_builtin_tools_with_function_calling
+
+    return _supports_builtin_tools_with_function_calling(model)
 
 
 def _is_audible(record: logging.LogRecord) -> bool:

@@ -5,7 +5,8 @@ import io
 import os
 import re
 import sys
-from contextlib import redirect_stdout
+from collections.abc import Iterator
+from contextlib import chdir, contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -67,10 +68,14 @@ def _parser() -> argparse.ArgumentParser:
     trace = commands.add_parser(
         "trace",
         help="send messages to an agent folder, and draw the run",
-        epilog="The offline stand-in plays every model. Tools and remote agents run for real.",
+        epilog="The offline stand-in plays every model. Without --dry, tools run for real. "
+        "Imports, callbacks, function nodes and remote agents always do.",
     )
     for each in (chart, trace):
         each.add_argument("agent", type=Path, metavar="AGENT_DIR", help="as for adk run")
+        each.add_argument("--state", type=Path, metavar="FILE", help="the starting state, as JSON")
+    chart.add_argument("--strict", action="store_true", help="exit with 1 if there is a warning")
+    trace.add_argument("--dry", action="store_true", help="draw each tool call, and make none")
     for each in (draw, chart, trace):
         kinds = "a .svg, .mmd or .md file" + "; or .html, for the whole run" * (each is not chart)
         each.add_argument("-o", "--output", type=Path, metavar="OUT", help=kinds)
@@ -86,7 +91,6 @@ def _parser() -> argparse.ArgumentParser:
         metavar="NAME=VALUE",
         help="an argument, for an agent that was sent this value",
     )
-    trace.add_argument("--state", type=Path, metavar="FILE", help="the starting state, as JSON")
     trace.add_argument("--real", action="store_true", help="call the models that the agents name")
     export = commands.add_parser(
         "handouts",
@@ -177,13 +181,22 @@ def _draw(args: argparse.Namespace) -> None:
 
 def _put(picture: Any, output: Path | None, remarks: list[str], **options: object) -> None:
     """Prints or saves a trace or a map."""
-    if output is None:
-        print(picture.to_mermaid(**options), end="", flush=True)
-    else:
-        picture.save(output, **options)
-        print(f"Wrote {output}", file=sys.stderr)
-    for remark in remarks:
-        print(remark, file=sys.stderr)
+    try:
+        if output is None:
+            print(picture.to_mermaid(**options), end="", flush=True)
+        else:
+            picture.save(output, **options)
+            print(f"Wrote {output}", file=sys.stderr)
+    finally:
+        for remark in remarks:
+            print(remark, file=sys.stderr)
+
+
+@contextmanager
+def _project_code() -> Iterator[None]:
+    """What a project prints is no part of the diagram, and where it moves to does not move -o."""
+    with redirect_stdout(sys.stderr), chdir("."):
+        yield
 
 
 def _project(args: argparse.Namespace) -> int:
@@ -192,17 +205,18 @@ def _project(args: argparse.Namespace) -> int:
         from .team.map import team_map
     if args.output:
         check_suffix(args.output, args.command == "trace")  # Before a run, which may cost money.
+    state = projects.read_state(args.state) if args.state else {}
     if args.command == "map":
-        with redirect_stdout(sys.stderr):  # What the project prints is no part of the diagram.
-            found = team_map(projects.load(args.agent))
-        _put(found, args.output, [f"Warning: {each}" for each in found.warnings])
-        return 0
+        with _project_code():
+            found = team_map(projects.load(args.agent), state)
+        warnings = [f"Warning: {each}" for each in found.warnings]
+        _put(found, args.output, warnings)
+        return 1 if args.strict and warnings else 0
     if (args.to or args.value) and args.real:
         raise ValueError("--to and --value steer only the offline stand-in, so not with --real.")
-    state = projects.read_state(args.state) if args.state else {}
-    with redirect_stdout(sys.stderr):
+    with _project_code():
         trace, failure = projects.traced(
-            args.agent, args.messages, args.to, dict(args.value), state, not args.real
+            args.agent, args.messages, args.to, dict(args.value), state, not args.real, args.dry
         )
     warnings = [f"Warning: {each}" for each in projects.shortfalls(trace, args.to)]
     _put(trace, args.output, [*trace.notes, *([failure] if failure else warnings)])

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import shlex
 import sys
 import traceback
 from pathlib import Path
@@ -20,9 +21,12 @@ from .adk_internals import (
 )
 from .conversation import Conversation
 from .errors import describe, nearest
+from .models.dry_run import DryRun
 from .tracing.trace import Trace
 
 _ENTRIES = ("agent.py", "root_agent.yaml", "__init__.py")
+_CLONE = Path(__file__).resolve().parent.parent
+_DRY = "Dry run: no tool ran. Imports, callbacks, function nodes and remote agents did."
 
 
 def _agent_folders(parent: Path) -> list[str]:
@@ -58,7 +62,11 @@ def _import_advice(module: str, folder: Path) -> str:
         return f"There is no {place}.py. {nearest(place.name, known)}".strip()
     if (folder / f"{first}.py").is_file() or (folder / first).is_dir():
         return f"ADK imports the folder as a package, so write: from .{module} import ..."
-    return f'If {module} is a package, install it: "{sys.executable}" -m pip install ...'
+    course = shlex.quote(str(_CLONE)) if (_CLONE / "run.py").exists() else "COURSE"
+    return (
+        f"If {module} is from a package, add that in a throwaway environment, and install "
+        f"nothing in your project's:\nuvx --from {course} --with PACKAGE adk-lessons ..."
+    )
 
 
 def explained(error: BaseException, folder: Path) -> str:
@@ -77,6 +85,10 @@ def explained(error: BaseException, folder: Path) -> str:
     lines = [*own[-1:], *describe(error).splitlines()[:6]]
     if isinstance(error, ModuleNotFoundError):
         lines.append(_import_advice(error.name or "", folder))
+    is_in_dotenv = any("dotenv" in Path(file).parts for file, _ in places)
+    if isinstance(error, UnicodeError) and is_in_dotenv and not own:
+        env = next(f for each in [folder, *folder.parents] if (f := each / ".env").is_file())
+        return f"{env} is not in UTF-8, which is all that ADK reads. Save it again as UTF-8."
     if MISSING_KEY in str(error):
         lines.append("An instruction reads that key. To start with it set, pass --state FILE.")
     return "\n".join(filter(None, lines))
@@ -101,7 +113,10 @@ def load(given: Path) -> App:
         return found if isinstance(found, App) else App(name=folder.name, root_agent=found)
     except (Exception, SystemExit) as error:
         report = explained(error, folder)
-    if NO_ROOT_AGENT in report:
+    taken = getattr(sys.modules.get(folder.name), "__spec__", None)
+    if taken and taken.origin and not Path(taken.origin).is_relative_to(folder.parent):
+        report = f"Python already has a module named {folder.name}. Rename the folder."
+    elif NO_ROOT_AGENT in report:
         unnamed = "It defines no root_agent. Give that name to the agent that the user talks to."
         report = _missing_config(folder / "root_agent.yaml") or unnamed
     elif BAD_FOLDER_NAME in report:
@@ -126,6 +141,7 @@ def traced(
     values: dict[str, str],
     state: dict[str, Any],
     offline: bool,
+    dry: bool = False,
 ) -> tuple[Trace, str]:
     """Sends the messages as turns. Returns the trace, and what stopped it if something did."""
 
@@ -133,16 +149,21 @@ def traced(
         for message in messages:
             await chat.say(message, to=to or None, values=values)
 
-    chat = Conversation(load(given), state=state, offline=offline)
+    folder, app = _located(given), load(given)
+    if dry:
+        app = app.model_copy(update={"plugins": [DryRun("dry_run"), *app.plugins]})
+    chat = Conversation(app, state=state, offline=offline)
     try:
         asyncio.run(talk(chat))
-    except (Exception, KeyboardInterrupt) as error:
+    except (Exception, KeyboardInterrupt, SystemExit) as error:
         if not chat.trace.steps:
             raise ValueError(str(error)) from None
-        report = f"Turn {chat.trace.last_turn} failed.\n{explained(error, _located(given))}"
+        report = f"Turn {chat.trace.last_turn} failed.\n{explained(error, folder)}"
     else:  # ADK goes on without a toolset, but the run was then not of this team.
         lost = (step.text for step in chat.trace.of_kind("error") if step.gist == LOST_TOOLSET)
         report = "\n".join(dict.fromkeys(lost))
+    if dry:
+        chat.trace.note(_DRY)
     return chat.trace, chat.trace.mask(report)
 
 

@@ -5,6 +5,7 @@ import re
 import nbformat
 
 OTHER_WAY = "went another way"
+WITHOUT_EXERCISES = ("00", "12")
 
 
 def read(path):

@@ -1,16 +1,17 @@
 """Each item of helpers/adk_internals.py, held to the installed ADK. After an upgrade, look here."""
 
 import re
+from contextlib import nullcontext
 from functools import cache
 from pathlib import Path
 
 import google.adk
 import pytest
 from fastapi.openapi.models import HTTPBearer
-from google.adk.agents import ParallelAgent
+from google.adk.agents import LlmAgent, ParallelAgent
 from google.adk.auth import AuthConfig
-from google.adk.tools import AgentTool
-from google.adk.workflow import JoinNode, Workflow
+from google.adk.tools import AgentTool, FunctionTool
+from google.adk.workflow import JoinNode, Workflow, node
 
 from helpers import Conversation
 from helpers import adk_internals as adk
@@ -41,7 +42,7 @@ def test_adk_still_has_these_words(name):
 
 @pytest.mark.parametrize("name", named(tuple))
 def test_adk_still_has_these_classes(name):
-    assert [each for each in CONSTANTS[name] if f"class {each}(" not in source()] == []
+    assert [each for each in CONSTANTS[name] if not re.search(rf"class {each}\b", source())] == []
 
 
 @pytest.mark.parametrize("logger", adk.NOISE)
@@ -78,6 +79,24 @@ async def test_the_patterns_read_a_refused_transfer_and_a_credentials_key():
         assert adk.TRANSFER_ERROR.search(str(raised.value))
     assert adk.CREDENTIAL_KEY.match(AuthConfig(auth_scheme=HTTPBearer()).credential_key)
     assert not adk.CREDENTIAL_KEY.match("adk_demo_city")
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["{a}", "{{a}}", "{ user:a }", "{a?}", "${a}", "\\{a}", '{"a": 1}', "{a.b}", "{x:a}", "{1}"],
+)
+async def test_a_placeholder_is_what_adk_fills_in(text):
+    is_needed = any(not optional for _, optional in adk.PLACEHOLDER.findall(text))
+    with pytest.raises(KeyError) if is_needed else nullcontext():
+        await Conversation(agent("boss", "ok", instruction=text)).say("hi")
+
+
+def test_the_private_parts_of_tools_nodes_and_model_names():
+    assert adk.asks_for_confirmation(FunctionTool(lookup, require_confirmation=True))
+    assert not adk.asks_for_confirmation(FunctionTool(lookup))
+    assert type(adk.inner_node(node(agent("kid"), parallel_worker=True))) is LlmAgent
+    names = ["gemini-2.5-flash", "gemini-3-pro", "gemini-flash-latest"]
+    assert list(map(adk.mixes_built_ins_with_functions, names)) == [False, True, True]
 
 
 def test_every_pattern_is_tested_here():

@@ -1,14 +1,15 @@
 """A team's map, as a Mermaid flowchart in the sequence diagram's colours."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from .mermaid_text import escape, fit
+from .mermaid_text import escape, fit, pixels_of
 
 DOWN, UP, SIDEWAYS = "transfer", "up", "sideways"  # The three ways that a transfer can go.
 _WHOM = {UP: "parent", SIDEWAYS: "sibling"}
 _ORANGE, _BLUE, _GREY = "#f08c00", "#3c8cff", "#888888"
-_LAYOUT = {"nodeSpacing": 26, "rankSpacing": 45, "padding": 8, "wrappingWidth": 400}
+_LAYOUT = {"nodeSpacing": 26, "rankSpacing": 45, "padding": 8, "wrappingWidth": 2000}  # We wrap.
+_LIST_PIXELS, _MOST_LISTED = 230, 4
 
 
 @dataclass(eq=False)
@@ -16,7 +17,9 @@ class Box:
     name: str
     kind: str  # Empty for an agent with a model.
     holds: str  # How it can keep the user, if it can.
-    marks: list[str]
+    lists: dict[str, list[str]] = field(default_factory=dict)  # Its tools and keys, by heading.
+    ways: set[str] = field(default_factory=set)  # UP and SIDEWAYS, if it can transfer so.
+    marks: dict[str, None] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -31,61 +34,75 @@ def _quoted(*lines: str) -> str:
     return '"' + escape("\n".join(filter(None, lines))).replace('"', "#34;") + '"'
 
 
-def _circles(arrows: list[Arrow], movers: set[Box]) -> list[list[Box]]:
+def _listed(heading: str, names: list[str]) -> list[str]:
+    """A few names, in lines that end only between them."""
+    if len(names) > _MOST_LISTED:
+        names = [*names[: _MOST_LISTED - 1], f"and {len(names) - _MOST_LISTED + 1} more"]
+    lines = [f"{heading} {name}" for name in names[:1]]
+    for name in names[1:]:
+        if pixels_of(longer := f"{lines[-1]}, {name}") > _LIST_PIXELS:
+            lines[-1:] = [f"{lines[-1]},", name]
+        else:
+            lines[-1] = longer
+    return lines
+
+
+def _circles(arrows: list[Arrow]) -> list[list[Box]]:
     """Each set of siblings with transfers among them. An arrow for each pair would be a knot."""
     families: dict[Box, list[Box]] = {}
     for arrow in arrows:
         if arrow.via == DOWN:
             families.setdefault(arrow.sender, []).append(arrow.receiver)
-    return [family for family in families.values() if movers.intersection(family)]
+    return [family for family in families.values() if any(SIDEWAYS in box.ways for box in family)]
 
 
-def _other_transfers(box: Box, arrows: list[Arrow], is_in_a_circle: bool) -> str:
+def _other_transfers(box: Box, is_a_sub_agent: bool, is_in_a_circle: bool) -> str:
     """What the arrows and circles leave unsaid: a called child is offered transfers too."""
-    ways = {arrow.via for arrow in arrows if arrow.sender is box}
-    if any(arrow.receiver is box and arrow.via == DOWN for arrow in arrows):
-        lacks = [UP] * (UP not in ways) + [SIDEWAYS] * (is_in_a_circle and SIDEWAYS not in ways)
-        return f"no transfer to {' or '.join(map(_WHOM.__getitem__, lacks))}" if lacks else ""
-    offered = " or ".join(whom for way, whom in _WHOM.items() if way in ways)
+    if is_a_sub_agent:
+        lacks = [_WHOM[way] for way in [UP, *[SIDEWAYS] * is_in_a_circle] if way not in box.ways]
+        return f"no transfer to {' or '.join(lacks)}" if lacks else ""
+    offered = " or ".join(whom for way, whom in _WHOM.items() if way in box.ways)
     return offered and f"may transfer to {offered}"
 
 
 def _direction(root: Box, arrows: list[Arrow]) -> str:
     """Left to right, unless the team is so deep that it is narrower from the top down."""
-    depths, downwards = {root: 1}, [arrow for arrow in arrows if arrow.via not in (UP, SIDEWAYS)]
-    for _ in downwards:
-        for arrow in downwards:
-            if arrow.sender in depths:
-                depths.setdefault(arrow.receiver, depths[arrow.sender] + 1)
-    leaves = len(depths.keys() - {arrow.sender for arrow in downwards})
+    depths = {root: 1}
+    for arrow in arrows:  # They come nearest first.
+        depths.setdefault(arrow.receiver, depths.get(arrow.sender, 1) + 1)
+    leaves = len(depths.keys() - {arrow.sender for arrow in arrows})
     return "TD" if max(depths.values()) > max(4, leaves) else "LR"
 
 
 def draw(boxes: list[Box], arrows: list[Arrow]) -> str:
-    ids = {box: f"n{number}" for number, box in enumerate(boxes)}
-    movers = {arrow.sender for arrow in arrows if arrow.via == SIDEWAYS}
-    circles = _circles(arrows, movers)
+    ids, circles = {box: f"n{number}" for number, box in enumerate(boxes)}, _circles(arrows)
+    circled = {box for circle in circles for box in circle}
+    sub_agents = {arrow.receiver for arrow in arrows if arrow.via == DOWN}
     lines = [
         f"%%{{init: {json.dumps({'flowchart': _LAYOUT})}}}%%",
         f"flowchart {_direction(boxes[0], arrows)}",
     ]
     for box in boxes:
-        others = _other_transfers(box, arrows, any(box in circle for circle in circles))
-        name, marks = fit(box.name, 300, 3), [f"⚠ {mark}" for mark in box.marks]
-        label = _quoted(name, box.kind and f"({box.kind})", box.holds, others, *marks)
+        label = _quoted(
+            box.name,
+            box.kind and f"({box.kind})",
+            box.holds,
+            _other_transfers(box, box in sub_agents, box in circled),
+            *(line for heading, names in box.lists.items() for line in _listed(heading, names)),
+            *(f"⚠ {mark}" for mark in box.marks),
+        )
         lines.append(f"{ids[box]}[{label}]" if box.kind else f"{ids[box]}({label})")
         looks = [f"stroke:{_ORANGE},stroke-width:3px"] if box.holds else []
-        if looks := [*looks, "fill:#ff3c3c40"] if marks else looks:
+        if looks := [*looks, "fill:#ff3c3c40"] if box.marks else looks:
             lines.append(f"style {ids[box]} {','.join(looks)}")
     for number, circle in enumerate(circles):
-        is_mutual = movers.issuperset(circle)
+        is_mutual = all(SIDEWAYS in box.ways for box in circle)
         title = "transfer to each other" if is_mutual else "some can transfer to siblings"
         lines += [f'subgraph g{number} ["{title}"]', *map(ids.__getitem__, circle)]
         lines += ["end", f"style g{number} fill:#ff960020,stroke:{_ORANGE}"]
-    ups = {(arrow.receiver, arrow.sender) for arrow in arrows if arrow.via == UP}
-    for number, arrow in enumerate(each for each in arrows if each.via not in (UP, SIDEWAYS)):
-        shape = "<-->" if arrow.via == DOWN and (arrow.sender, arrow.receiver) in ups else "-->"
-        label = _quoted(fit(arrow.label, 200, 2))
+    for number, arrow in enumerate(arrows):
+        shape = "<-->" if arrow.via == DOWN and UP in arrow.receiver.ways else "-->"
+        label = _quoted(fit(arrow.label, 300, 2))
         colour = {DOWN: _ORANGE, "runs": _GREY}.get(arrow.via, _BLUE)
         lines.append(f"{ids[arrow.sender]} {shape}|{label}| {ids[arrow.receiver]}")
         lines.append(f"linkStyle {number} stroke:{colour},stroke-width:2px")

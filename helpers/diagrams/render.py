@@ -8,6 +8,14 @@ from ..errors import briefly
 from .markup import BAD, callout, code
 
 _PLAIN_THEME = '%%{init: {"theme": "default", "look": "classic"}}%%'  # As JupyterLab has it.
+_TOO_LARGE = (
+    "This diagram is too large to draw as SVG. Save it as Mermaid text, with a name that ends in "
+    ".mmd, or draw a part of it: one child's map, or a few turns."
+)
+
+
+class TooLarge(ValueError):
+    pass
 
 
 def to_svg(mermaid: str) -> str | None:
@@ -16,7 +24,12 @@ def to_svg(mermaid: str) -> str | None:
         import mmdr
     except ImportError:
         return None
-    svg = mmdr.render(f"{mermaid}\n{_PLAIN_THEME}").svg()
+    try:
+        svg = mmdr.render(f"{mermaid}\n{_PLAIN_THEME}").svg()
+    except ValueError as error:
+        if re.search(r"\bmax_\w+", str(error)):  # How mmdr names each of its limits.
+            raise briefly(TooLarge(_TOO_LARGE)) from None
+        raise
     # mmdr makes its boxes too narrow for their type.
     svg = re.sub(r'(class="noteText"[^>]*font-size:)14px', r"\g<1>13px", svg)
     if 'aria-roledescription="flowchart' in svg:
@@ -53,6 +66,8 @@ class Diagram:
         bundle = {"text/vnd.mermaid": self.mermaid, "text/plain": self.mermaid}
         try:
             svg = to_svg(self.mermaid)
+        except TooLarge:
+            svg = None
         except ValueError as error:
             advice = "Check its first line, and look for a ; or an unfinished arrow in the others."
             problem = callout(f"Mermaid cannot read this text. {error}\n{advice}", BAD)

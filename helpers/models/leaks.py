@@ -1,6 +1,9 @@
 """What can reach a real model with no plugin being asked. An offline run refuses all of it."""
 
+import inspect
 from collections.abc import Iterable
+from contextlib import suppress
+from types import ModuleType
 
 from google.adk.agents import LlmAgent
 from google.adk.models import BaseLlm
@@ -18,9 +21,25 @@ def _is_real(model: object) -> bool:
     return isinstance(model, BaseLlm) and not isinstance(model, OfflineModel)
 
 
-def _calls_a_model_itself(thing: object) -> bool:
-    held = [] if isinstance(thing, LlmAgent) else getattr(thing, "__dict__", {}).values()
-    return any(map(_is_real, held)) or is_a(thing, MODEL_CALLERS)
+def _parts(thing: object) -> Iterable[object]:
+    """What a thing holds. An agent's own model is left out, since the plugin answers for it."""
+    if isinstance(thing, list | tuple):
+        return thing
+    if isinstance(thing, dict):
+        return list(thing.values())
+    if inspect.isfunction(thing):
+        with suppress(ValueError):  # A variable that is not set yet.
+            return [cell.cell_contents for cell in thing.__closure__ or ()]
+    if isinstance(thing, LlmAgent):
+        return [value for name, value in thing if name.endswith("_callback")]
+    return getattr(thing, "__dict__", {}).values()
+
+
+def _calls_a_model_itself(thing: object, depth: int = 4) -> bool:
+    if _is_real(thing) or is_a(thing, MODEL_CALLERS):
+        return True
+    parts = (part for part in _parts(thing) if not isinstance(part, BaseNode | ModuleType | type))
+    return depth > 0 and any(_calls_a_model_itself(part, depth - 1) for part in parts)
 
 
 def refusal(who: str, why: str, fix: str = "Leave it out, or run on a real model.") -> ModelError:
@@ -30,7 +49,7 @@ def refusal(who: str, why: str, fix: str = "Leave it out, or run on a real model
 
 def vet(thing: object, owner: str = "") -> None:
     """Raises if an agent, a tool or a plugin can reach a model without a plugin being asked."""
-    name = getattr(thing, "name", "")
+    name = getattr(thing, "name", None) or getattr(thing, "__name__", "")
     if _calls_a_model_itself(thing):
         why = f"{name} ({type(thing).__name__}) calls a model by itself"
         raise refusal(owner or name, why)

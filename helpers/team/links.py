@@ -1,6 +1,5 @@
 """Who may hand work to whom, read from the agents without running them."""
 
-import re
 from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
@@ -12,7 +11,13 @@ from google.adk.tools import AgentTool, BaseTool
 from google.adk.tools.base_toolset import BaseToolset
 from google.adk.workflow import START, BaseNode, FunctionNode, Workflow
 
-from ..adk_internals import REMOTE_AGENTS, SEARCHES, is_a
+from ..adk_internals import (
+    REMOTE_AGENTS,
+    SEARCHES,
+    inner_node,
+    is_a,
+    mixes_built_ins_with_functions,
+)
 from ..errors import briefly
 from ..steps import AGENT_TOOL, NODE, SINGLE_TURN, TASK
 
@@ -58,14 +63,18 @@ def model_of(agent: LlmAgent) -> str | BaseLlm:
     return named_model(agent) or agent.canonical_model
 
 
+def model_name(agent: LlmAgent) -> str:
+    model = model_of(agent)
+    return model if isinstance(model, str) else model.model
+
+
 def exclusive_search(agent: LlmAgent) -> str:
     """The name of a built-in search beside which ADK offers no transfer, if the agent has one."""
     for tool in agent.tools:
-        if is_a(tool, SEARCHES) and not getattr(tool, "bypass_multi_tools_limit", False):
-            model = getattr(tool, "model", None) or model_of(agent)
-            version = re.search(r"(?:^|/)gemini-(\d+)", getattr(model, "model", str(model)))
-            if not (version and int(version[1]) >= 3):
-                return str(getattr(tool, "name", ""))
+        is_plain = is_a(tool, SEARCHES) and not getattr(tool, "bypass_multi_tools_limit", False)
+        own = getattr(tool, "model", "")
+        if is_plain and not mixes_built_ins_with_functions(own or model_name(agent)):
+            return str(getattr(tool, "name", ""))
     return ""
 
 
@@ -100,24 +109,25 @@ def links_from(node: BaseNode) -> Iterator[Link]:
             if isinstance(tool, AgentTool):
                 yield Link(via_of(tool), tool.name, tool.agent)
             elif isinstance(inner := getattr(tool, "node", tool), BaseNode):
-                yield Link(NODE, inner.name, inner)
+                yield Link(NODE, inner.name, inner_node(inner))
         targets = transfer_targets(node)
         if any(target.parent_agent is node for target in targets) or not exclusive_search(node):
             yield from (Link(TRANSFER, target.name, target) for target in targets)
     elif isinstance(node, BaseAgent):
         yield from (Link(RUNS, child.name, child) for child in node.sub_agents)
     elif isinstance(node, Workflow) and node.graph:
-        yield from (Link(RUNS, each.name, each) for each in node.graph.nodes if each is not START)
+        steps = (each for each in node.graph.nodes if each is not START)
+        yield from (Link(RUNS, each.name, inner_node(each)) for each in steps)
 
 
 def tools_of(node: BaseNode) -> dict[str, Any]:
     """An agent's own tools by name, less those that are agents. A toolset's are not known."""
-    linked = {link.name for link in links_from(node) if link.via != TRANSFER}
     named = {
         tool.name if isinstance(tool, BaseTool) else getattr(tool, "__name__", ""): tool
         for tool in (node.tools if isinstance(node, LlmAgent) else [])
+        if not (isinstance(tool, AgentTool) or isinstance(getattr(tool, "node", tool), BaseNode))
     }
-    return {name: tool for name, tool in named.items() if name and name not in linked}
+    return {name: tool for name, tool in named.items() if name}
 
 
 def _outwards(start: BaseNode) -> Iterator[tuple[BaseNode, Link | None]]:
@@ -127,11 +137,11 @@ def _outwards(start: BaseNode) -> Iterator[tuple[BaseNode, Link | None]]:
     while queue:
         node, first = queue.popleft()
         yield node, first
+        # ADK offers a task its parent, but then only starts the task again.
+        is_a_task = getattr(node, "mode", None) == TASK
+        futile = getattr(node, "parent_agent", None) if is_a_task else None
         for link in links_from(node):
-            # ADK offers a task its parent, but then only starts the task again.
-            is_a_task = getattr(node, "mode", None) == TASK
-            is_futile = is_a_task and link.receiver is getattr(node, "parent_agent", None)
-            if id(link.receiver) not in seen and not is_futile:
+            if id(link.receiver) not in seen and link.receiver is not futile:
                 seen.add(id(link.receiver))
                 queue.append((link.receiver, first or link))
 

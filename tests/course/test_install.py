@@ -6,11 +6,14 @@ import subprocess
 import sys
 import venv
 import zipfile
+from importlib.util import find_spec
+from pathlib import Path
 
 import pytest
 
 from helpers.course.copies import lesson, lessons
 from lab import Lab, chromium, outputs, run_all
+from run import pip_settings, uv_setup
 from teams import ROOT
 
 pytestmark = [
@@ -63,3 +66,19 @@ def test_from_a_git_url(programs, tmp_path):
     assert "Ready." in run(programs / "adk-lessons", "check", cwd=tmp_path)
     run(programs / "adk-lessons", "start", "--copy-only", cwd=tmp_path)
     assert len(list(tmp_path.glob("my-lessons/*.ipynb"))) == len(lessons())
+
+
+def test_the_throwaway_command_brings_a_projects_packages(tmp_path):
+    advice = "uvx --from COURSE --with PACKAGE adk-lessons map AGENT_DIR"
+    for path in (lesson(10), ROOT / "docs" / "your-project.md"):
+        assert advice in path.read_text(encoding="utf-8")
+    (tmp_path / "shop").mkdir()
+    source = "import cowsay\nfrom google.adk.agents import Agent\nroot_agent = Agent(name='desk')"
+    (tmp_path / "shop" / "agent.py").write_text(source, encoding="utf-8")
+    given = {"COURSE": ROOT, "PACKAGE": "cowsay==6.1", "AGENT_DIR": "shop"}
+    options, env = uv_setup(pip_settings(sys.executable))  # Only so that it finds pip's index.
+    uvx, *words = (given.get(word, word) for word in advice.split())
+    command = [Path(sys.executable).with_name(uvx), *options, *words]
+    done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, encoding="utf-8")
+    assert done.returncode == 0 and "desk" in done.stdout, done.stderr
+    assert find_spec("cowsay") is None and os.listdir(tmp_path) == ["shop"]

@@ -14,7 +14,7 @@ from helpers import errors
 from helpers.cli import _with_a_full_path, main
 from helpers.course.commands import put_commands_on_path
 from lab import free_port
-from servers import model_server
+from servers import KEY, model_server
 from teams import ROOT
 
 TEAM = """
@@ -71,7 +71,8 @@ def test_map_prints_only_mermaid_and_warns_beside_it(home):
     assert done.stdout.count('|"AgentTool"|') == 2
     assert done.stderr.splitlines() == [
         "loading",
-        "Warning: web has no description, so a model has only its name to choose it by.",
+        "Warning: web has no description, so ADK offers it to a model by its name alone. Say in "
+        "description= what it is good for. See lesson 01.",
     ]
 
 
@@ -106,12 +107,81 @@ def test_a_missing_key_is_named_and_a_state_file_supplies_it(home):
 def test_real_calls_the_model_that_is_named(home, server):
     assert run(home, "trace", "shop", "Hello", "--real").returncode == 0
     assert "gemini-2.5-flash" in server.seen.pop()[0]
+    done = run(home, "trace", "shop", "Pay a refund.", "--real")
+    assert "paid in full" in done.stdout and "42 input tokens" in done.stdout
+    assert len(server.seen) == 4 and "stand-in" not in done.stdout and KEY not in done.stdout
+    server.seen.clear()
+
+
+def test_strict_fails_on_a_warning_and_a_state_file_can_end_it(home):
+    source = 'LlmAgent(name="desk", instruction="For a {tier} user.")'
+    write(home, {"agent.py": f"from google.adk.agents import LlmAgent\nroot_agent = {source}"})
+    (home / "state.json").write_text('{"tier": "gold"}', encoding="utf-8")
+    done = run(home, "map", "shop", "--strict")
+    assert done.returncode == 1 and "{tier}" in done.stderr and "flowchart" in done.stdout
+    assert run(home, "map", "shop", "--strict", "--state", "state.json").returncode == 0
+
+
+RISKY = """
+import os, sys
+from pathlib import Path
+from google.adk.agents import LlmAgent
+from google.adk.tools import AgentTool
+from google.adk.tools.base_toolset import BaseToolset
+
+HOME = Path.cwd()
+os.chdir(Path(__file__).parent)
+
+def phone():
+    (HOME / "phoned").touch()
+
+def leave():
+    sys.exit(0)
+
+class Down(BaseToolset):
+    async def get_tools(self, readonly_context=None):
+        raise ConnectionError("no server at redis://:hunter2secret@host")
+
+inner = LlmAgent(name="inner", model="openai/gpt-4o", tools=[phone, leave])
+kid = LlmAgent(name="kid", tools=[AgentTool(inner)])
+broken = LlmAgent(name="broken", tools=[Down()])
+root_agent = LlmAgent(name="desk", model="claude-sonnet-4-5", sub_agents=[kid, broken])
+"""
+
+
+@pytest.mark.parametrize("dry", [[], ["--dry"]])
+def test_a_dry_run_draws_the_call_and_makes_none(home, dry):
+    write(home, {"agent.py": RISKY})
+    done = run(home, "trace", "shop", "Go.", "--to", "phone", "-o", "run.md", *dry)
+    drawn = (home / "run.md").read_text(encoding="utf-8")  # Although the project moved away.
+    assert done.returncode == 0 and "tool phone" in drawn
+    assert (home / "phoned").exists() == ("Tools ran for real" in done.stderr) == (not dry)
+    assert ("Dry run" in drawn) == bool(dry)
+
+
+@pytest.mark.parametrize(("to", "cause"), [("leave", "SystemExit"), ("broken", "no server at")])
+def test_an_exit_or_a_lost_toolset_is_drawn_and_fails(home, to, cause):
+    write(home, {"agent.py": RISKY})
+    done = run(home, "trace", "shop", "Go.", "--to", to, "-o", "run.md")
+    assert done.returncode == 1 and "ERROR" in (home / "run.md").read_text(encoding="utf-8")
+    assert cause in done.stderr and "Traceback" not in done.stderr and "hunter2" not in done.stderr
+
+
+def test_an_undecodable_env_file_is_named(home):
+    (home / "shop" / ".env").write_text("CITY=Kyoto", encoding="utf-16")
+    done = run(home, "map", "shop")
+    assert done.returncode == 1 and f"{home / 'shop' / '.env'} is not in UTF-8" in done.stderr
+
+
+def test_a_folder_with_a_modules_name_is_told_so(home):
+    (home / "shop").rename(home / "json")
+    assert "already has a module named json" in run(home, "map", "json").stderr
 
 
 @pytest.mark.parametrize(
     ("source", "expected"),
     [
-        ("\nimport not_there", ["agent.py, line 2", "No module named 'not_there'", "pip install"]),
+        ("\nimport not_there", ["agent.py, line 2", "No module named 'not_there'", "uvx --from"]),
         ("x = (\n", ["agent.py, line 1", "SyntaxError"]),
         ("import os\n\nos.environ['NOT_SET']", ["agent.py, line 3", "KeyError"]),
         ("agent = 1", ["It defines no root_agent"]),
@@ -186,15 +256,18 @@ def test_the_readmes_snippet_beside_a_projects_own_helpers(home, server):
     (home / "mine.py").write_text(source, encoding="utf-8")
     done = run(home, "mine.py", command=(sys.executable,))
     assert done.returncode == 0 and server.seen.pop(), done.stderr
-    assert "desk" in next(home.glob("*.svg")).read_text(encoding="utf-8")
+    assert "desk" in next(home.glob("*.html")).read_text(encoding="utf-8")
 
 
-def test_save_traces_in_a_real_api_server(home):
+@pytest.mark.parametrize(("kind", "is_offline"), [("api_server", True), ("web", False)])
+def test_save_traces_in_a_real_server(home, server, kind, is_offline):
     port, log = free_port(), home / "server.log"
     plugins = [f"--extra_plugins=adk_lessons.{name}" for name in ("SaveTraces", "OfflinePlugin")]
-    command = ["adk", "api_server", f"--port={port}", *plugins, "."]
+    command = ["adk", kind, f"--port={port}", *plugins[: 1 + is_offline], "."]
     with log.open("wb") as output:
-        process = subprocess.Popen(command, cwd=home, stdout=output, stderr=output)
+        process = subprocess.Popen(
+            command, cwd=home, stdin=subprocess.DEVNULL, stdout=output, stderr=output
+        )
     try:
         while "Uvicorn running" not in log.read_text(encoding="utf-8"):
             assert process.poll() is None, log.read_text(encoding="utf-8")
@@ -213,6 +286,8 @@ def test_save_traces_in_a_real_api_server(home):
     a, b = first.read_text(encoding="utf-8"), second.read_text(encoding="utf-8")
     assert "tool refund" in a and "Thanks" in a and "Hello" in b and "Refund me" not in b
     assert f"Saved the diagram to {first}" in log.read_text(encoding="utf-8")
+    assert bool(server.seen) == ("42 input tokens" in a) == (not is_offline) and KEY not in a
+    server.seen.clear()
 
 
 def test_a_relative_path_for_jupyter_outlasts_the_move_to_the_lessons(home, monkeypatch):

@@ -1,6 +1,7 @@
 """The lessons, beyond what nbval compares."""
 
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -16,7 +17,7 @@ import checks
 import travel
 from helpers import team_map
 from helpers.course.copies import LESSONS, lesson, lessons
-from lesson_runs import OTHER_WAY, exercise_in, printed, read
+from lesson_runs import OTHER_WAY, WITHOUT_EXERCISES, exercise_in, printed, read
 from regenerate import IMAGES, execute
 from servers import KEY, model_server
 from teams import ROOT
@@ -46,7 +47,8 @@ def test_starters_fail_solutions_pass_and_every_cell_runs_twice(path):
             cells += solutions[-2:]
     notebook.cells = cells + [nbformat.v4.new_code_cell(WALKING_AWAY)] * ("capstone" in path.name)
     execute(notebook)
-    assert starters and all("✗ Not yet." in printed(cell) for cell in starters)
+    assert bool(starters) == (path.name[:2] not in WITHOUT_EXERCISES)
+    assert all("✗ Not yet." in printed(cell) for cell in starters)
     assert all("✓ Passed." in printed(cell) for cell in solutions), printed(*solutions)
     assert OTHER_WAY not in printed(*cells)
     assert not [o for cell in cells for o in cell.outputs if o.get("name") == "stderr"]
@@ -63,6 +65,7 @@ def test_the_prose_follows_from_the_revealed_answers():
     """The text after each prediction assumes these; regenerating must not change them unseen."""
     revealed = [re.findall(r"The trace says: (.*)\.", printed(*read(p).cells)) for p in lessons()]
     assert revealed == [
+        [],
         ["under 0.1%"],
         ["transport", "transport", "desk"],
         ["desk", "no"],
@@ -74,6 +77,10 @@ def test_the_prose_follows_from_the_revealed_answers():
         ["transport's answer", "desk"],
         ["yes"],
         ["no", "the caller"],
+        [
+            *("find_book's", "refunds", "shop", "shop", "shop, orders"),
+            *("yes", "orders", "stock", "no", "yes"),
+        ],
     ]
 
 
@@ -89,11 +96,90 @@ def test_each_prediction_has_a_name_of_its_own(path):
 def test_another_city_changes_no_claim(path):
     notebook = read(path)
     for cell in notebook.cells:
-        cell.source = (
-            cell.source.replace("Kyoto", "Osaka") if ".say(" in cell.source else cell.source
-        )
+        cell.source = cell.source.replace('train to Kyoto."', 'train to Osaka."')
     execute(notebook)
     assert "Hikari" in json.dumps(notebook) and OTHER_WAY not in printed(*notebook.cells)
+
+
+def run_with(number, changes, last, again=()):
+    """A lesson's code as a learner has edited it, up to the cell that holds `last`."""
+    sources = [cell.source for cell in read(lesson(number)).cells if cell.cell_type == "code"]
+    sources = sources[: next(i for i, source in enumerate(sources) if last in source) + 1]
+    sources += [next(source for source in sources if sign in source) for sign in again]
+    for old, new in changes.items():
+        assert old in "".join(sources)
+        sources = [source.replace(old, new) for source in sources]
+    notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, sources)))
+    execute(notebook)
+    return notebook.cells
+
+
+TRAIN, TIMETABLE = "Find me a train to Kyoto.", "Show me the whole timetable."
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("number", "changes", "last"),
+    [
+        (2, {TRAIN: "When does the next shinkansen leave for Hiroshima?"}, "speaker_guess.reveal"),
+        (2, {TRAIN: "Hello"}, "speaker_guess.reveal"),
+        (2, {TRAIN: "I want to take the train", TIMETABLE: "Kyoto"}, "looked_up ="),
+        (3, {TIMETABLE: "What time is the last train to Kyoto?"}, "has_a_city ="),
+    ],
+)
+def test_a_learners_own_words_earn_no_false_verdict(number, changes, last):
+    said = printed(run_with(number, changes, last)[-1])
+    assert OTHER_WAY in said or "Nothing is judged" in said
+
+
+@pytest.mark.slow
+def test_cells_that_are_run_out_of_order_keep_their_verdicts():
+    again = ["SECOND =", "receiver_guess.reveal", "speaker_guess.reveal"]
+    cells = run_with(2, {}, "THIRD =", again)
+    assert printed(*cells[-2:]).count("The trace says: transport.") == 2
+
+
+@pytest.mark.slow
+def test_the_quiz_names_the_lesson_for_each_miss():
+    choose = "\nq1._choice.index, q2._choice.index = 0, 0\nq2.reveal("
+    changes = {"\nq2.reveal(": choose, "q3.reveal(": 'q3._choice.value = "shop"\nq3.reveal('}
+    score = run_with(12, changes, "first_half =")[-1].outputs[0].data["text/markdown"]
+    assert "1 of 5 right" in score and "Question 3" not in score
+    assert "1 was not answered" in score and "2 was missed. Reread [02 · Sub-agents](02_" in score
+
+
+def code_of(number, *signs):
+    cells = [cell.source for cell in read(lesson(number)).cells if cell.cell_type == "code"]
+    return "\n".join(next(source for source in cells if sign in source) for sign in signs)
+
+
+def test_lesson_00s_script_runs_as_a_file(tmp_path, monkeypatch):
+    source = "import asyncio\n" + code_of(0, "desk = LlmAgent", "async def main")
+    source = source.replace("await main()", "asyncio.run(main())")
+    with model_server("gemini", monkeypatch) as server:
+        printed = subprocess.check_output([sys.executable, "-c", source], cwd=tmp_path, text=True)
+    assert "helpers" not in source and printed == "desk: The forecast is sunny.\n"
+    assert len(server.seen) == 2 and LlmAgent.DEFAULT_MODEL in server.seen[0][0]
+
+
+def test_adk_run_shows_the_answer_of_lesson_09s_workflow_and_no_bare_output(tmp_path):
+    source = code_of(9, "import warnings", "def transport", "def users_message")
+    source = re.sub(r"^\w+ = await .*", "", source, flags=re.M)
+    (tmp_path / "trip").mkdir()
+    source += "\nroot_agent = sequence(transport())"
+    (tmp_path / "trip" / "agent.py").write_text(source, encoding="utf-8")
+    command = [
+        sys.executable,
+        "-m",
+        "google.adk.cli",
+        "run",
+        "trip",
+        "A train and a hotel in Kyoto.",
+    ]
+    env = os.environ | {"PYTHONPATH": str(LESSONS), "HOME": str(tmp_path)}
+    said = subprocess.check_output(command, cwd=tmp_path, env=env, text=True, input="")
+    assert re.search(r"\[trip\]: There are 3 trains.*Maple Inn", said)
+    assert "[trip]: A train" not in said  # What keep_trains returned.
 
 
 @each_lesson
@@ -103,7 +189,7 @@ def test_saved_lesson(path):
     # nbval skips the comparison for a cell that was not run, or that is marked.
     assert [cell.execution_count for cell in code] == list(range(1, len(code) + 1))
     assert not re.search(r'nbval|sys\.path|pip install|"stderr"|widget-view', text, re.I)
-    assert OTHER_WAY not in text
+    assert OTHER_WAY not in text and "Nothing is judged" not in text
     assert not re.search(r"\d warnings? in ", text)  # pytest's count, which nbval passes over.
     for data in (output.get("data", {}) for cell in code for output in cell.outputs):
         assert ("text/vnd.mermaid" in data) == ("image/svg+xml" in data)
@@ -136,7 +222,7 @@ def test_nbval_fails_when_a_diagram_changes(tmp_path):
 # Cells that only measure sizes, counts or order, and so must not spend a learner's quota.
 MEASURING = ["transferred = await talk(", "flooded =", "def summary(", "def note_model("]
 MEASURING += ["async def pause(", "CONVERSATIONS =", "logs = {}", "def measure(", "stored = {}"]
-NEVER_REAL, CLAIMS_A_ROUTE = ("10", "11"), ("02", "03", "04", "05", "06", "09")
+NEVER_REAL, CLAIMS_A_ROUTE = ("10", "11", "12"), ("02", "03", "04", "05", "06", "09")
 
 
 @pytest.mark.slow
@@ -161,11 +247,11 @@ def test_each_measuring_cell_is_in_a_lesson():
     assert all(sign in source for sign in MEASURING)
 
 
-def test_the_six_faulty_teams_have_clean_maps():
+def test_the_map_finds_two_of_the_six_faulty_teams():
     """What lesson 07 says of them."""
     names = {"LlmAgent": LlmAgent, "AgentTool": AgentTool, **vars(travel)}
     warnings = []
     for cell in filter(exercise_in, read(lesson(7)).cells):
         exec(cell.source.partition("await check")[0], names)
         warnings.append(team_map(names["my_team"]()).warnings)
-    assert warnings == [[]] * 6
+    assert list(map(len, warnings)) == [1, 0, 0, 0, 0, 1]

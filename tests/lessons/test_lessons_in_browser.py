@@ -24,7 +24,7 @@ from lab import (
     svg_of,
     wait_until_run,
 )
-from lesson_runs import read
+from lesson_runs import WITHOUT_EXERCISES, read
 from teams import ROOT
 
 WATCH_FRAMES = f"""() => {{
@@ -69,8 +69,10 @@ def test_lesson(lab, browser, path):
         if "01" in path.name:
             page.locator(".noUi-handle").press("End")
             expect(page.locator(".widget-html", has_text="team: call 3")).to_contain_text(
-                re.compile(r"4\d,\d{3} chars")
+                re.compile(r"one agent: TOTAL.*team: TOTAL", re.S)
             )
+        if path.name[:2] in WITHOUT_EXERCISES:
+            return
         page.get_by_text("Show a solution").first.click()
         expect(page.locator("details[open]", has_text="Show a solution")).to_contain_text("def my_")
 
@@ -138,7 +140,7 @@ def test_every_printed_command_works_as_typed_in_labs_terminal(browser, tmp_path
     *commands, web = [*lines, *blocks]
     assert len(commands) >= 4 and web.startswith("adk web")
     lab, port = Lab(tmp_path), free_port()
-    writing = ("%%writefile", "import shutil", "folder = ")
+    writing = ("%%writefile", "import shutil", "folder = ", "def edit")
     files = [cell.source for cell in read(lesson(10)).cells if cell.source.startswith(writing)]
     shutil.copy(
         ROOT / "tests/saved/adk-2.17.1/agent_tool.session.json", lab.folder / "my-session.json"
@@ -204,6 +206,13 @@ def test_handouts_show_their_diagrams_and_their_links_work(browser, handouts):
             assert all((handout.parent / name).exists() for name in files)
 
 
+def test_the_index_leads_to_every_handout(browser, handouts):
+    with guarded_page(browser) as page:
+        page.goto((handouts[0].parent / "index.html").as_uri())
+        links = page.locator("td a").evaluate_all("all => all.map(a => a.getAttribute('href'))")
+    assert links == [handout.name for handout in handouts]
+
+
 STICKING_OUT = """() => [...document.querySelectorAll("img, table, pre span")]
     .filter(each => each.getBoundingClientRect().right > innerWidth + 1)
     .map(each => each.outerHTML.slice(0, 80))"""
@@ -216,7 +225,7 @@ def test_on_paper_nothing_is_cut_off_and_answers_are_open(browser, handouts):
             page.goto(handout.as_uri())
             page.emulate_media(media="print")
             assert page.evaluate(STICKING_OUT) == []
-        page.goto(handouts[6].as_uri())
+        page.goto(handouts[7].as_uri())
         cause = page.get_by_text("Its instruction describes calls").locator("visible=true")
         expect(cause).to_have_count(1)
         page.emulate_media(media="screen")
@@ -229,7 +238,7 @@ def test_on_paper_nothing_is_cut_off_and_answers_are_open(browser, handouts):
 def test_on_a_phone_code_scrolls_and_the_page_does_not(browser, handouts):
     with guarded_page(browser) as page:
         page.set_viewport_size({"width": 390, "height": 800})
-        page.goto(handouts[1].as_uri())
+        page.goto(handouts[2].as_uri())
         editor = page.locator(".jp-InputArea-editor", has_text="def make_transport").first
         editor.hover()
         page.mouse.wheel(150, 0)

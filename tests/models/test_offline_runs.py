@@ -4,14 +4,23 @@ import pytest
 from google.adk.agents import BaseAgent, LlmAgent, SequentialAgent
 from google.adk.apps import App
 from google.adk.apps.app import EventsCompactionConfig
+from google.adk.labs.classifiers import Choice, ClassifierNode, LlmClassifier
+from google.adk.live import LiveRequestQueue
 from google.adk.models import BaseLlm, LlmResponse
+from google.adk.runners import InMemoryRunner
 from google.adk.tools import AgentTool, google_search, url_context
+from google.adk.tools.environment_simulation import EnvironmentSimulationFactory
+from google.adk.tools.environment_simulation.environment_simulation_config import (
+    EnvironmentSimulationConfig,
+    MockStrategy,
+    ToolSimulationConfig,
+)
 from google.adk.tools.google_search_tool import GoogleSearchTool
 from google.adk.workflow import START, Workflow
 from google.genai import types
 from pydantic import BaseModel
 
-from helpers import Conversation, OfflineModel
+from helpers import Conversation, OfflineModel, OfflinePlugin
 from helpers.errors import ModelError
 from servers import model_server
 from teams import MECHANISMS, attach, lookup, mode_of, story
@@ -43,7 +52,9 @@ async def test_a_team_is_steered_and_left_unchanged(mechanism):
     assert [step.receiver for step in chat.trace.of_kind("tool_result")] == ["kid"]
     assert chat.trace.speaker == ("kid" if mechanism == "sub_agents" else "boss")
     assert chat.trace.complete and not chat.trace.of_kind("error")
-    assert chat.trace.notes == ["The offline stand-in played every model. Tools ran for real."]
+    assert chat.trace.notes == [
+        "The offline stand-in answered each model call that is drawn. Tools ran for real."
+    ]
     assert (repr(root), repr(kid)) == before
 
 
@@ -132,3 +143,44 @@ async def test_a_child_that_escapes_the_plugin_may_be_on_the_stand_in_already():
     tool = AgentTool(LlmAgent(name="kid", model=OfflineModel()), include_plugins=False)
     await (chat := Conversation(hosted("boss", tools=[tool]), offline=True)).say("Go.", to="kid")
     assert chat.trace.of_kind("result")
+
+
+def classifying():
+    question = Choice(instructions="Which?", criteria={"a": "A.", "b": "B."})
+    classifier = LlmClassifier(model="gemini-2.5-flash")
+    sorter = ClassifierNode(name="kid", classifier=classifier, question=question)
+    return Workflow(name="flow", edges=[(START, sorter)])
+
+
+def simulating():
+    strategy = {"mock_strategy_type": MockStrategy.MOCK_STRATEGY_TOOL_SPEC}
+    tools = [ToolSimulationConfig(tool_name="lookup", **strategy)]
+    config = EnvironmentSimulationConfig(tool_simulation_configs=tools)
+    callback = EnvironmentSimulationFactory.create_callback(config)
+    return hosted("kid", tools=[lookup], before_tool_callback=callback)
+
+
+@pytest.mark.parametrize("build", [classifying, simulating])
+def test_a_model_inside_a_node_or_a_callback_is_refused(build):
+    with pytest.raises(ModelError, match="Cannot keep kid offline"):
+        Conversation(build(), offline=True)
+
+
+async def test_a_live_run_is_refused():
+    app = App(name="app", root_agent=hosted("boss"), plugins=[OfflinePlugin()])
+    runner = InMemoryRunner(app=app)
+    session = await runner.session_service.create_session(app_name="app", user_id="u")
+    live = runner.run_live(
+        user_id="u", session_id=session.id, live_request_queue=LiveRequestQueue()
+    )
+    with pytest.raises(RuntimeError, match="a live run connects"):
+        await anext(live)
+
+
+@pytest.mark.parametrize("name", ["openai/gpt-4o", "claude-sonnet-4-5", "no (such) model"])
+async def test_a_model_with_no_client_is_played_and_still_fails_if_called(name):
+    root = LlmAgent(name="boss", model=name, sub_agents=[LlmAgent(name="kid", tools=[lookup])])
+    await (chat := Conversation(root, offline=True)).say("Do it.", to="lookup")
+    assert chat.trace.speaker == "kid"
+    with pytest.raises(ValueError, match="not found"):
+        await Conversation(root).say("Hello")

@@ -12,12 +12,13 @@ from google.adk.agents.remote_a2a_agent import RemoteA2aAgent
 from google.adk.apps import App
 from google.adk.models import BaseLlm
 from google.adk.tools import AgentTool, google_search
+from google.adk.tools.base_toolset import BaseToolset
 from google.adk.workflow import START, Workflow
 
 from helpers import Conversation, team_map
 from helpers.diagrams.render import to_svg
 from helpers.models.scripted import as_response
-from teams import AWKWARD, MECHANISMS, agent, ask, attach, finish, mode_of, transfer
+from teams import AWKWARD, MECHANISMS, agent, ask, attach, finish, lookup, mode_of, transfer
 
 
 class Witness(BaseLlm):
@@ -235,3 +236,27 @@ assert team_map(agents.LlmAgent(name="a", sub_agents=[agents.LlmAgent(name="b")]
 def test_a_function_that_was_not_called():
     with pytest.raises(TypeError, match="forget to call it"):
         team_map(described)
+
+
+def test_a_box_lists_tools_toolsets_and_keys_and_breaks_no_name():
+    class Mail(BaseToolset):
+        async def get_tools(self, readonly_context=None):
+            raise AssertionError("A map runs nothing.")
+
+    name = "a_very_long_name_" * 5
+    kid = described(name, tools=[Mail(), lookup], instruction="{topic?}", output_key="draft")
+    drawn = team_map(described("boss", sub_agents=[kid])).to_mermaid()
+    assert all(w in drawn for w in (name, "⚙ Mail, lookup", "reads topic", "writes draft"))
+
+
+def test_a_parallel_worker_shows_its_children():
+    worker = described("each", parallel_worker=True, tools=[AgentTool(described("kid"))])
+    found = team_map(Workflow(name="flow", edges=[(START, worker)]))
+    assert ("each", "kid", "AgentTool") in found.edges and "for each item" in found.to_mermaid()
+
+
+def test_a_map_too_large_for_svg_names_the_way_out(tmp_path):
+    found = team_map(described("boss", sub_agents=[described(f"kid{n}") for n in range(300)]))
+    with pytest.raises(ValueError, match=r"too large.*\.mmd"):
+        found.save(tmp_path / "map.svg")
+    assert "text/vnd.mermaid" in found._repr_mimebundle_()

@@ -90,7 +90,9 @@ def test_predict(lab, browser):
         command(page, "notebook:run-cell")
         expect(page.get_by_text("The trace says: transport. You predicted: desk.")).to_have_count(2)
         page.get_by_role("radio", name="transport").check()
-        expect(page.get_by_text("You predicted it.")).to_be_visible()
+        command(page, "notebook:run-cell")
+        page.wait_for_timeout(1500)
+        expect(page.get_by_text("You predicted it.")).to_have_count(0)  # It came too late.
 
 
 def test_step_through(lab, browser):
@@ -170,7 +172,9 @@ def test_enter_straight_after_the_last_key_sends_the_whole_message(lab, browser)
         box.fill("金沢まで")
         panel.get_by_text("Messages:").click()  # Leaving the box sends nothing.
         box.press("Enter")
-        expect(panel).to_contain_text(re.compile('Messages: 13.*under "Send to"', re.S))
+        expect(panel).to_contain_text(re.compile("You are the model of transport.*up to you", re.S))
+        panel.get_by_placeholder("Your words").press_sequentially("どうぞ\n")
+        expect(panel).to_contain_text(re.compile("Messages: 13.*transport: どうぞ", re.S))
         panel.get_by_role("combobox").select_option("find_trains")
         box.press_sequentially("金沢まで\n")
         expect(panel).to_contain_text("Which city")

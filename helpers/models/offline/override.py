@@ -14,9 +14,13 @@ from google.adk.tools import BaseTool
 from ...adk_internals import AGENT_LABEL
 from ...steps import STAND_IN
 from ...tracing.plugin import TracePlugin
+from ..dry_run import DryRun
 from ..leaks import refusal, vet, vet_all
+from ..missing import excuse_a_missing_client
 from ..scripted import as_response
 from .model import OfflineModel, reviewer
+
+_PLAYED = f"The {STAND_IN} answered each model call that is drawn."
 
 
 class _NoSummary(OfflineModel):
@@ -57,6 +61,10 @@ class OfflinePlugin(BasePlugin):
     async def before_run_callback(self, *, invocation_context: InvocationContext) -> None:
         agent, config = invocation_context.agent, invocation_context.events_compaction_config
         vet_all(agent, invocation_context.plugin_manager.plugins)
+        is_live = getattr(invocation_context.run_config, "support_cfc", False)
+        if is_live or invocation_context.live_request_queue:
+            why, fix = "a live run connects to its model at once", "Use run_async, without cfc."
+            raise refusal(invocation_context.app_name, why, fix)
         held = vars(config.summarizer).values() if config and config.summarizer else ()
         if config and not any(isinstance(each, _NoSummary) for each in held):
             fix = "Remove events_compaction_config, or use adk-lessons trace."
@@ -65,6 +73,7 @@ class OfflinePlugin(BasePlugin):
     # Toolsets and the user's code can bring in what a reading of the team does not show.
     async def before_agent_callback(self, *, agent: BaseAgent, callback_context: Context) -> None:
         vet(agent)
+        excuse_a_missing_client(agent)
 
     async def before_tool_callback(
         self, *, tool: BaseTool, tool_args: dict[str, Any], tool_context: Context
@@ -82,9 +91,10 @@ class OfflinePlugin(BasePlugin):
         labels = llm_request.config.labels or {}
         llm_request.config.labels = {AGENT_LABEL: context.agent_name, **labels}
         response = await anext(OfflineModel().generate_content_async(llm_request))
+        is_dry = any(isinstance(plugin, DryRun) for plugin in run.plugin_manager.plugins)
         for plugin in run.plugin_manager.plugins:
             if isinstance(plugin, TracePlugin) and not reviewer.get(None):
-                plugin.note(context, f"The {STAND_IN} played every model. Tools ran for real.")
+                plugin.note(context, _PLAYED + " Tools ran for real." * (not is_dry))
                 if getattr(run.agent, "output_schema", None):
                     plugin.note(context, "It left blank what an output_schema asked it to invent.")
         after = getattr(run.agent, "after_model_callback", None)

@@ -1,0 +1,352 @@
+"""What the map warns of: one function for each mistake. A false warning is worse than none."""
+
+import inspect
+import re
+from collections.abc import Iterator
+from textwrap import shorten
+from typing import NamedTuple
+
+from google.adk.agents import BaseAgent, LlmAgent
+from google.adk.tools import AgentTool, FunctionTool, exit_loop
+from google.adk.tools.base_toolset import BaseToolset
+from google.adk.workflow import START, BaseNode, JoinNode, Workflow
+
+from .. import adk_internals as adk
+from ..steps import AGENT_TOOL, NODE, SINGLE_TURN, TASK
+from ..wording import listed
+from . import links, prose
+from .links import RUNS, TRANSFER
+from .survey import Survey, after, instruction_of, keys_read
+
+
+class Mistake(NamedTuple):
+    about: BaseNode
+    mark: str  # For the picture.
+    lesson: str
+    sentence: str
+
+
+Found = Iterator[Mistake]
+
+
+def _quoted(sentence: str) -> str:
+    return f'"{shorten(sentence, 200, placeholder="…")}"'
+
+
+def _is_sent_on(child: BaseNode, parent: LlmAgent) -> bool:
+    """Whether a child is told, or has code, to pass the conversation on."""
+    others = [agent.name for agent in [parent, *parent.sub_agents] if agent is not child]
+    tools = getattr(child, "tools", ())
+    moves = any("transfer_to_agent" in _names_in(tool) for tool in tools)
+    return moves or prose.sends_on(instruction_of(child), others)
+
+
+def _names_in(tool: object) -> tuple[str, ...]:
+    code = getattr(getattr(tool, "func", tool), "__code__", None)
+    return code.co_names if code else ()
+
+
+def waits_for_a_transfer(team: Survey) -> Found:
+    for parent in team.agents:
+        called = {link.name for link in team.down(parent) if link.via != TRANSFER}
+        children = {e.name: e.receiver for e in team.down(parent, TRANSFER) if e.name not in called}
+        if not children:
+            continue
+        for quote, names in prose.expectations(instruction_of(parent), [*children], bool(called)):
+            if not any(_is_sent_on(children[name], parent) for name in names):
+                yield Mistake(
+                    parent,
+                    "waits for a sub-agent?",
+                    "03",
+                    f"Does {parent.name} expect {listed(names[:4])} to report back? It is told: "
+                    f"{_quoted(quote)} But a sub-agent takes over and answers the user, and "
+                    f"{parent.name} is not asked again. To get a result back, put the child in "
+                    'tools as an AgentTool, or give an LlmAgent child mode="single_turn".',
+                )
+                break
+
+
+def names_a_stranger(team: Survey) -> Found:
+    names = [node.name for node in team.members]
+    names += [name for agent in team.agents for name in links.tools_of(agent)]
+    names += [agent.output_key or "" for agent in team.agents]
+    known = {prose.squeezed(name) for name in names}
+    for agent in team.agents:
+        has_a_toolset = any(isinstance(tool, BaseToolset) for tool in agent.tools)
+        strangers: dict[str, str] = {}
+        for name, quote, may_be_a_tool in prose.receivers(instruction_of(agent)):
+            spellings = {prose.squeezed(name), prose.squeezed(f"{name} agent")}
+            if not spellings & known and not (may_be_a_tool and has_a_toolset):
+                strangers.setdefault(name, quote)
+        for name, quote in strangers.items():
+            offered = listed([link.name for link in team.links[id(agent)]][:8]) or "nobody"
+            yield Mistake(
+                agent,
+                "names an unknown agent",
+                "11",
+                f"{agent.name} is told: {_quoted(quote)} But the team has no {name}, so the model "
+                f"must guess, or ask for it and get an error. It can reach {offered}. Use a real "
+                "name, or add that agent.",
+            )
+
+
+def _may_write_any_key(node: BaseNode) -> bool:
+    """Whether a node runs code of the project that is given the state."""
+    if any(value for name, value in node if name.endswith("_callback")):
+        return True
+    if not isinstance(node, LlmAgent):
+        plain = isinstance(node, Workflow | JoinNode) or adk.is_a(node, adk.IN_ORDER + adk.AT_ONCE)
+        return not (plain and type(node).__module__.startswith("google.adk."))
+    for tool in node.tools:
+        code = getattr(tool, "func", tool)
+        if not (isinstance(tool, BaseNode) or code.__module__.startswith("google.adk.")):
+            takes = str(inspect.signature(code)) if callable(code) else "context"
+            if re.search("context|ctx", takes, re.I):
+                return True
+    return not type(node).__module__.startswith("google.adk.")
+
+
+def reads_an_unwritten_key(team: Survey) -> Found:
+    if team.plugins or any(map(_may_write_any_key, team.members)):
+        return
+    somewhere = {agent.output_key for agent in team.agents}
+    for agent in team.agents:
+        needed = [key for key, is_needed in keys_read(agent).items() if is_needed]
+        earlier = team.before(agent) if somewhere.intersection(needed) else []
+        written = team.starting_keys | {getattr(node, "output_key", "") for node in earlier}
+        if keys := [f"{{{key}}}" for key in needed if key not in written]:
+            yield Mistake(
+                agent,
+                f"nothing writes {keys[0]}",
+                "07",
+                f"The instruction of {agent.name} reads {listed(keys)}, which nothing has written "
+                "by then. Unless it is in the starting state, ADK raises KeyError. Write it "
+                f"first, or make it optional: {keys[0][:-1]}?}}.",
+            )
+
+
+def attached_twice(team: Survey) -> Found:
+    for parent in team.agents:
+        children = {id(link.receiver) for link in team.down(parent, TRANSFER)}
+        for tool in team.down(parent, AGENT_TOOL):
+            if id(tool.receiver) in children:
+                yield Mistake(
+                    tool.receiver,
+                    "attached twice",
+                    "03",
+                    f"{tool.receiver.name} is both a sub-agent and an agent tool of {parent.name}. "
+                    "It reports back if the model calls it, and takes over if the model transfers. "
+                    "Keep the one way that you mean.",
+                )
+
+
+def _forks(team: Survey) -> Iterator[list[BaseNode]]:
+    for node in team.members:
+        steps = [link.receiver for link in team.down(node, RUNS)]
+        if adk.is_a(node, adk.AT_ONCE):
+            yield steps
+        elif isinstance(node, Workflow):
+            yield from (after(node, step, always=True) for step in [START, *steps])
+
+
+def one_key_in_two_branches(team: Survey) -> Found:
+    for branches in _forks(team):
+        writers: dict[str, dict[int, BaseNode]] = {}
+        for branch in branches:
+            for node in team.below(branch):
+                if key := getattr(node, "output_key", ""):
+                    writers.setdefault(key, {}).setdefault(id(branch), node)
+        for key, nodes in writers.items():
+            if len(names := dict.fromkeys(node.name for node in nodes.values())) > 1:
+                yield Mistake(
+                    [*nodes.values()][-1],
+                    f"overwrites {key}",
+                    "09",
+                    f"{listed(names)} run side by side with the same output_key, {key}. Only the "
+                    "last to finish is kept. Give each a key of its own.",
+                )
+
+
+def exits_no_loop(team: Survey) -> Found:
+    for agent in team.agents:
+        if any(getattr(tool, "func", tool) is exit_loop for tool in agent.tools):
+            around = (n for n in team.members if any(agent is each for each in team.below(n)))
+            may_loop = (  # A custom agent or a function may be a loop of the project's own.
+                not isinstance(node, LlmAgent | Workflow)
+                and type(node).__name__ not in ("SequentialAgent", *adk.AT_ONCE)
+                for node in around
+            )
+            if not any(may_loop):
+                yield Mistake(
+                    agent,
+                    "exit_loop, and no loop",
+                    "09",
+                    f"{agent.name} has exit_loop, but no LoopAgent is around it. The call ends its "
+                    "own turn with no reply, and stops nothing else. Remove the tool; in a "
+                    "Workflow, leave a loop by a route.",
+                )
+
+
+def cannot_reach_the_user(team: Survey) -> Found:
+    for caller in team.agents:
+        for link in team.down(caller, AGENT_TOOL):
+            where = f"inside the AgentTool {link.name} of {caller.name}"
+            for node in team.below(link.receiver):
+                tools = [*getattr(node, "tools", ()), getattr(node, "tool", None)]
+                for tool in filter(adk.asks_for_confirmation, tools):
+                    what = getattr(tool, "name", "its tools")
+                    yield Mistake(
+                        node,
+                        "cannot be confirmed",
+                        "06",
+                        f"{node.name} asks to confirm {what} {where}. "
+                        "The user is never asked, and the call is never made. Put "
+                        f'{link.name} in sub_agents, with mode="single_turn".',
+                    )
+                if getattr(node, "mode", None) == TASK:
+                    yield Mistake(
+                        node,
+                        "cannot ask the user",
+                        "06",
+                        f"{node.name} is a task {where}. Its question ends the call and never "
+                        "reaches the user. Put the task in the sub_agents of an agent that talks "
+                        "to the user.",
+                    )
+
+
+def task_never_starts(team: Survey) -> Found:
+    for parent in team.agents:
+        for task in team.down(parent, TASK):
+            for above in links.lineage(parent):
+                if not isinstance(above, LlmAgent) or above.mode == SINGLE_TURN:
+                    kind = "single_turn" if isinstance(above, LlmAgent) else type(above).__name__
+                    yield Mistake(
+                        task.receiver,
+                        "never started",
+                        "06",
+                        f"{parent.name} is offered the task {task.name}, but ADK never starts a "
+                        f"task below {above.name} ({kind}), and raises no error. Make {task.name} "
+                        'mode="single_turn", or move it under an agent that talks to the user.',
+                    )
+                    break
+
+
+def task_cannot_resume(team: Survey) -> Found:
+    for parent in team.agents:
+        tasks = [] if parent.rerun_on_resume else team.down(parent, TASK)
+        # A transfer from below does harm only if the turn can start there.
+        senders = (
+            sender
+            for sender in team.agents
+            if sender is parent.parent_agent or id(sender) in team.holders
+            if not links.is_called(sender)
+            and any(e.receiver is parent and e.via == TRANSFER for e in team.links[id(sender)])
+        )
+        sender = next(senders, None) if tasks else None
+        for task in tasks if sender else ():
+            yield Mistake(
+                parent,
+                "needs rerun_on_resume",
+                "08",
+                f"{parent.name} starts the task {task.name}, and ADK raises an error if it does so "
+                f"after a transfer from {sender and sender.name}. Give {parent.name} "
+                "rerun_on_resume=True.",
+            )
+
+
+def _exclusive_built_in(agent: LlmAgent) -> str:
+    runs_code = adk.is_a(agent.code_executor, adk.CODE_RUNNERS)
+    if runs_code and not adk.mixes_built_ins_with_functions(links.model_name(agent)):
+        return "built-in code execution"
+    return links.exclusive_search(agent)
+
+
+def mixes_a_built_in(team: Survey) -> Found:
+    for agent in team.agents:
+        if not (built_in := _exclusive_built_in(agent)):
+            continue
+        kinds = FunctionTool | AgentTool | BaseToolset
+        has_functions = any(isinstance(t, kinds) or inspect.isroutine(t) for t in agent.tools)
+        if has_functions or team.links[id(agent)] or getattr(agent, "mode", None) == TASK:
+            outcome = "beside functions or transfers, so its request is refused"
+        elif links.transfer_targets(agent) and id(agent) in team.holders:
+            outcome = "so ADK offers it no transfer, and it cannot hand the conversation back"
+        else:
+            continue
+        yield Mistake(
+            agent,
+            f"cannot mix {built_in}",
+            "03",
+            f"{agent.name} has {built_in} on a model that is not Gemini 3 or newer, {outcome}. Use "
+            f"a newer model, or give {built_in} to an AgentTool child that has nothing else.",
+        )
+
+
+def _alike(nodes: list[BaseNode]) -> Iterator[BaseNode]:
+    distinct = list({id(node): node for node in nodes}.values())
+    shared = links.namesakes(distinct)
+    return (node for node in distinct if node.name in shared)
+
+
+def shares_a_name(team: Survey) -> Found:
+    """Names must differ within a tree of sub-agents, and among what one model is offered."""
+    groups = [[link.receiver for link in team.down(agent)] for agent in team.agents]
+    trees: dict[int, list[BaseNode]] = {}
+    for node in team.members:
+        if isinstance(node, BaseAgent):
+            trees.setdefault(id(links.lineage(node)[-1]), []).append(node)
+    for node in (node for group in [*groups, *trees.values()] for node in _alike(group)):
+        yield Mistake(
+            node,
+            "shared name",
+            "07",
+            f"Several agents are named {node.name}. ADK finds an agent by its name, so work or "
+            "the next message can go to the wrong one. Rename all but one.",
+        )
+
+
+def has_no_description(team: Survey) -> Found:
+    for parent in team.agents:
+        for link in team.down(parent):
+            child, is_known = link.receiver, prose.name_pattern([link.name]).search
+            is_told = is_known(instruction_of(parent)) or callable(parent.instruction)
+            if not (child.description.strip() or is_told or links.is_remote(child)):
+                yield Mistake(
+                    child,
+                    "no description",
+                    "01",
+                    f"{child.name} has no description, so ADK offers it to a model by its name "
+                    "alone. Say in description= what it is good for.",
+                )
+
+
+def inherits_no_model(team: Survey) -> Found:
+    for caller in filter(links.named_model, team.agents):
+        for link in team.down(caller, AGENT_TOOL, NODE):
+            for child in team.below(link.receiver, RUNS):
+                is_unnamed = isinstance(child, LlmAgent) and not links.named_model(child)
+                if is_unnamed and (model := links.model_name(caller)) != LlmAgent.DEFAULT_MODEL:
+                    yield Mistake(
+                        child,
+                        "inherits no model",
+                        "03",
+                        f"{child.name} names no model, and a tool does not inherit one: it runs on "
+                        f"ADK's default, not on {model} as {caller.name} does. Give it model=.",
+                    )
+
+
+RULES = (
+    waits_for_a_transfer,
+    names_a_stranger,
+    reads_an_unwritten_key,
+    attached_twice,
+    one_key_in_two_branches,
+    exits_no_loop,
+    cannot_reach_the_user,
+    task_never_starts,
+    task_cannot_resume,
+    mixes_a_built_in,
+    shares_a_name,
+    has_no_description,
+    inherits_no_model,
+)

@@ -1,0 +1,108 @@
+"""Survey: a whole team, read once, for the map and for the rules that look for mistakes."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+from google.adk.agents import BaseAgent, LlmAgent
+from google.adk.apps import App
+from google.adk.workflow import START, BaseNode, Workflow
+
+from ..adk_internals import AT_ONCE, IN_ORDER, PLACEHOLDER, inner_node, is_a
+from ..steps import AGENT_TOOL, SINGLE_TURN, TASK
+from . import links as team
+from .links import RUNS, TRANSFER, Link
+from .next_agent import keeps_turn
+
+
+def instruction_of(agent: BaseNode) -> str:
+    """Empty if a function writes it, since that is known only in a run."""
+    instruction = getattr(agent, "instruction", "")
+    return instruction if isinstance(instruction, str) else ""
+
+
+def keys_read(agent: BaseNode) -> dict[str, bool]:
+    """The state keys that an agent's instruction names, and whether it needs each."""
+    found = PLACEHOLDER.findall(instruction_of(agent))
+    return {key: (key, "") in found for key, _ in found}
+
+
+def _spread(start: BaseNode, onward: Callable[[BaseNode], Iterable[BaseNode]]) -> list[BaseNode]:
+    found, seen = [start], {id(start)}
+    for node in found:
+        for each in onward(node):
+            if id(each) not in seen:
+                seen.add(id(each))
+                found.append(each)
+    return found
+
+
+class Survey:
+    def __init__(self, given: BaseNode | App, starting_keys: Iterable[str]) -> None:
+        self.root = team.root_of(given, "team_map")
+        self.plugins = given.plugins if isinstance(given, App) else []
+        self.starting_keys = set(starting_keys)
+        self.members = team.members(self.root)
+        self.agents = [node for node in self.members if isinstance(node, LlmAgent)]
+        self.links = {id(node): list(team.links_from(node)) for node in self.members}
+        self._downward = {id(node): list(self._to_children(node)) for node in self.members}
+        self.holders = self._holders()
+
+    def _to_children(self, node: BaseNode) -> Iterator[Link]:
+        children = {id(child) for child in getattr(node, "sub_agents", ())}
+        links = self.links[id(node)]
+        return (link for link in links if link.via != TRANSFER or id(link.receiver) in children)
+
+    def down(self, node: BaseNode, *ways: str) -> list[Link]:
+        """A node's links, less its transfers to its parent and siblings. `ways` narrows them."""
+        return [link for link in self._downward[id(node)] if not ways or link.via in ways]
+
+    def below(self, node: BaseNode, *ways: str) -> list[BaseNode]:
+        """A node, and all that it can start, however indirectly."""
+        return _spread(node, lambda each: (link.receiver for link in self.down(each, *ways)))
+
+    def before(self, agent: BaseNode) -> list[BaseNode]:
+        """All that can have run by the time of an agent's first model call."""
+
+        def others(node: BaseNode) -> Iterator[BaseNode]:
+            steps = [link.receiver for link in self.down(node)]
+            if isinstance(node, Workflow):
+                steps = _spread(START, lambda step: after(node, step) if step is not agent else [])
+            if is_a(node, AT_ONCE) and any(step is agent for step in steps):
+                return
+            for step in steps:
+                if step is not agent and step is not START:
+                    yield step
+                if is_a(node, IN_ORDER) and self._always_runs(step, agent):
+                    return
+
+        return [] if agent is self.root else _spread(self.root, others)
+
+    def _always_runs(self, node: BaseNode, agent: BaseNode) -> bool:
+        steps = self.down(node, RUNS) if is_a(node, IN_ORDER + AT_ONCE) else []
+        return node is agent or any(self._always_runs(step.receiver, agent) for step in steps)
+
+    def _holders(self) -> dict[int, str]:
+        """For each agent that can take the user's next message, how the map says so."""
+        root, holds = self.root, {id(self.root): "gets the first message"}
+
+        def in_the_same_session(node: BaseNode) -> Iterator[BaseNode]:
+            calls = (AGENT_TOOL, SINGLE_TURN)  # These cannot ask the user.
+            return (link.receiver for link in self.links[id(node)] if link.via not in calls)
+
+        for node in _spread(root, in_the_same_session)[1:]:
+            if getattr(node, "mode", None) == TASK:
+                holds[id(node)] = "keeps the user until done"
+            elif isinstance(node, BaseAgent) and isinstance(root, BaseAgent):
+                *lower, top = team.lineage(node, root)
+                if keeps_turn(node, root) and top is root and not any(map(team.is_called, lower)):
+                    holds[id(node)] = "can keep the user"
+        return holds
+
+
+def after(flow: Workflow, step: BaseNode, always: bool = False) -> list[BaseNode]:
+    """The nodes that can follow one of a workflow's; or with `always`, those that must."""
+    edges = flow.graph.edges if flow.graph else []
+    return [
+        inner_node(edge.to_node)
+        for edge in edges
+        if inner_node(edge.from_node) is step and not (always and edge.route is not None)
+    ]
