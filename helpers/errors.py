@@ -19,6 +19,7 @@ from .masking import Mask, Secrets, mask_named
 E = TypeVar("E", bound=BaseException)
 _NOT_THE_USERS = [Path(__file__).parent, Path(asyncio.__file__).parent]
 OLDEST_ADK = "2.17.1"
+THROWAWAY = "uvx --from COURSE --with PACKAGE adk-lessons map AGENT_DIR"
 
 
 class ModelError(RuntimeError):
@@ -119,8 +120,8 @@ def naming_the_adk_version() -> Iterator[None]:
     found = version("google-adk")
     too_old = ImportError(
         f"The tracer needs google-adk {OLDEST_ADK} or newer, and this environment has {found}. "
-        f'Upgrade it (pip install "google-adk>={OLDEST_ADK},<3"), or save a session here and '
-        "draw it in another environment, with adk-lessons draw."
+        "Leave it as it is, and use a throwaway one:\n"
+        f"{THROWAWAY}\nThere, adk-lessons draw reads a session that was saved here."
     )
     if Version(found).major < 2:
         raise briefly(too_old)

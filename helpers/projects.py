@@ -20,13 +20,13 @@ from .adk_internals import (
     quiet_known_noise,
 )
 from .conversation import Conversation
-from .errors import describe, nearest
+from .errors import THROWAWAY, describe, nearest
 from .models.dry_run import DryRun
 from .tracing.trace import Trace
 
 _ENTRIES = ("agent.py", "root_agent.yaml", "__init__.py")
 _CLONE = Path(__file__).resolve().parent.parent
-_DRY = "Dry run: no tool ran. Imports, callbacks, function nodes and remote agents did."
+_DRY = "Dry run: no tool ran. Imports, callbacks, function nodes and remote agents still do."
 
 
 def _agent_folders(parent: Path) -> list[str]:
@@ -65,7 +65,7 @@ def _import_advice(module: str, folder: Path) -> str:
     course = shlex.quote(str(_CLONE)) if (_CLONE / "run.py").exists() else "COURSE"
     return (
         f"If {module} is from a package, add that in a throwaway environment, and install "
-        f"nothing in your project's:\nuvx --from {course} --with PACKAGE adk-lessons ..."
+        f"nothing in your project's:\n{THROWAWAY.replace('COURSE', course)}"
     )
 
 

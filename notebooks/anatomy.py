@@ -17,7 +17,12 @@ from helpers import Diagram
 from helpers.diagrams.mermaid_text import escape, fit
 from helpers.tracing.as_text import pairs_text
 
-_HEAD = """%%{init: {"sequence": {"mirrorActors": false, "height": 40, "boxMargin": 4}}}%%
+_HEAD = """---
+config:
+  themeVariables:
+    actorLineColor: "#88888855"
+  sequence: {mirrorActors: false, height: 40, boxMargin: 4}
+---
 sequenceDiagram
 participant you as your code
 participant Runner

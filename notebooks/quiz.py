@@ -1,8 +1,9 @@
 """The quiz's score."""
 
+from pathlib import Path
+
 from IPython.display import Markdown
 
-from helpers.course.copies import lesson
 from helpers.course.handouts import title_and_question
 from helpers.widgets.prediction import Prediction
 
@@ -13,7 +14,7 @@ def score(lessons: dict[Prediction, str]) -> Markdown:
     lines = [f"**{right} of {len(lessons)} right.**", ""]
     for number, (question, taught_in) in enumerate(lessons.items(), 1):
         if not question.is_right:
-            path = lesson(int(taught_in))
+            path = next(Path(__file__).parent.glob(f"{taught_in}_*.ipynb"))
             link = f"[{title_and_question(path)[0]}]({path.name})"
             miss = "was not answered before its run" if question.is_right is None else "was missed"
             lines.append(f"- Question {number} {miss}. Reread {link}.")

@@ -39,10 +39,10 @@ def key_of(session: Session) -> tuple[str, str, str]:
 
 
 def _may_answer_for_tools(plugin: BasePlugin) -> bool:
-    """Whether a plugin has that callback, and is not known only to watch."""
+    """Whether a plugin has that callback, and is not known to watch or to say that it answered."""
     function = getattr(plugin.before_tool_callback, "__func__", None)
-    is_observer = is_a(plugin, (*WATCHING_PLUGINS, "TracePlugin", "OfflinePlugin"))
-    return function is not BasePlugin.before_tool_callback and not is_observer
+    is_known = is_a(plugin, (*WATCHING_PLUGINS, "TracePlugin", "OfflinePlugin", "DryRun"))
+    return function is not BasePlugin.before_tool_callback and not is_known
 
 
 def _watching(hook: Hook[P]) -> Hook[P]:

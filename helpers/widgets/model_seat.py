@@ -68,8 +68,9 @@ class ModelSeat:
         self._pass_on = button("Let the offline model decide", self._leave_to_offline)
         buttons = [button("Go", self._go, button_style="primary"), self._more, self._pass_on]
         actions = w.HBox(buttons, layout={"flex_flow": "row wrap"})
-        parts = [self._heading, self._choice, self._fields, actions, self._remark]
-        self.widget = w.VBox([*parts, self._pane.widget])
+        # The form is last, so that scrolling to its box brings the request into view as well.
+        form = [self._heading, self._remark, self._choice, self._fields, actions]
+        self.widget = w.VBox([self._pane.widget, *form])
         self.widget.layout = {"display": "none", "flex": "1 1 400px", "min_width": "0"}
 
     @property

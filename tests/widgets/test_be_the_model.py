@@ -79,14 +79,15 @@ def test_two_calls_at_once_and_reset_in_the_middle(lab, browser):
     team = "desk(tools=[AgentTool(transport()), AgentTool(hotels())])"
     with seated(lab, browser, team) as (page, panel):
         page.keyboard.type("I am Ada.\n")
-        for child, action in [("transport", "Add another call"), ("hotels", "Go")]:
+        calls = [("transport", "A train to Kyoto.", "Add another call"), ("hotels", "Hm.", "Go")]
+        for child, request, action in calls:
             panel.get_by_role("button", name=f"call {child}").click()
-            panel.get_by_label("request").fill(f"Over to {child}.")
+            panel.get_by_label("request").fill(request)
             panel.get_by_role("button", name=action, exact=True).click()
             expect(panel.get_by_label("request")).to_have_count(0)
         is_asked(panel, "transport")
         history = panel.locator(".jupyter-widget-Collapse", has_text="history")
-        expect(history).to_contain_text("Over to transport.")
+        expect(history).to_contain_text("A train to Kyoto.")
         expect(history).not_to_contain_text("Ada")
         panel.get_by_role("button", name="Let the offline model decide").click()
         is_asked(panel, "hotels")
