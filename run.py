@@ -4,6 +4,7 @@ python run.py [FOLDER] [Jupyter options]    open the lessons
 python run.py test [--quick] [options]      run every test, or the quick ones, with pytest
 python run.py check | draw | handouts ...   other adk-lessons commands
 python run.py map | trace AGENT_DIR ...     draw a project of your own
+python run.py site OUT                      build the browser edition in OUT
 python run.py install [--test]              set up (with the test tools), and stop
 """
 
@@ -284,6 +285,8 @@ def main(args: "list[str]") -> int:
         return 0
     if command == "test":
         return call([str(PYTHON), "-m", "pytest"] + IN_PARALLEL + args[1:], ROOT)
+    if command == "site":
+        return call([str(PYTHON), str(ROOT / "scripts" / "browser" / "build_site.py")] + args[1:])
     if not args or command not in ("start", "check", "draw", "handouts", "map", "trace"):
         args = ["start"] + args
     # -P keeps the files in the current folder from standing in for installed packages.

@@ -18,6 +18,7 @@ from playwright.sync_api import expect, sync_playwright
 from teams import skip_unless_ci
 
 DIAGRAM, BROKEN = ".jp-RenderedMermaid img", ".jp-RenderedMermaid-Details"
+CLASSROOM = "classroom.test"  # Another name for this machine, which browsers do not trust.
 _BROWSERS = ["chromium", "chromium-browser", "google-chrome"]
 _NOTEBOOK = "jupyterapp.shell.currentWidget"
 expect.set_options(timeout=30_000)
@@ -34,8 +35,10 @@ def chromium():
     path = os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, _BROWSERS)), None)
     if not path:
         skip_unless_ci("Chromium is not on PATH. Install it, or set CHROMIUM to its path.")
+    rules = f"MAP {CLASSROOM} 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"  # No other host.
+    options = [f"--host-resolver-rules={rules}", "--no-proxy-server"]
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=path)
+        browser = playwright.chromium.launch(executable_path=path, args=options)
         yield browser
         browser.close()
 
@@ -43,16 +46,19 @@ def chromium():
 @contextmanager
 def guarded_page(browser, height=900):
     """A page on which any request that would leave this machine is stopped, and fails the test."""
-    page, outside = browser.new_page(viewport={"width": 1366, "height": height}), []
+    context, outside = browser.new_context(viewport={"width": 1366, "height": height}), []
 
-    def is_outside(url):
-        return urlparse(url).scheme.startswith("http") and urlparse(url).hostname != "127.0.0.1"
+    def note(request):
+        address = urlparse(request.url)
+        if address.scheme.startswith("http") and address.hostname not in ("127.0.0.1", CLASSROOM):
+            outside.append(request.url)
 
-    page.route(is_outside, lambda route: (outside.append(route.request.url), route.abort()))
+    context.on("request", note)  # Not a route, which would turn off the cache.
+    page = context.new_page()
     try:
         yield page
     finally:
-        page.close()
+        context.close()
     assert outside == []
 
 
@@ -77,7 +83,7 @@ class Lab:
             self.process = subprocess.Popen(
                 [*command, str(self.folder), *options], env=env, stdout=log, stderr=log, cwd=home
             )
-        for _ in range(300):
+        for _ in range(1500):
             try:
                 self.request("/api/status")
                 return
@@ -120,7 +126,7 @@ def command(page, name, args=None):
     )
 
 
-def wait_until_run(page):
+def wait_until_run(page, draws_all=True):
     """Waits for the last code cell, or for an error, and then for every diagram to be drawn."""
     page.wait_for_function(
         f"""() => {{
@@ -132,8 +138,9 @@ def wait_until_run(page):
         timeout=120_000,
         polling=250,
     )
-    drawn = sum("text/vnd.mermaid" in output.get("data", {}) for output in outputs(page))
-    expect(page.locator(DIAGRAM)).to_have_count(drawn)
+    if draws_all:
+        drawn = sum("text/vnd.mermaid" in output.get("data", {}) for output in outputs(page))
+        expect(page.locator(DIAGRAM)).to_have_count(drawn)
 
 
 def shift_enter(page):

@@ -45,7 +45,7 @@ def to_svg(mermaid: str) -> str | None:
 def image_html(mermaid: str) -> str:
     """A diagram for use inside HTML. Without mmdr, it is the Mermaid text."""
     if (svg := to_svg(mermaid)) is None:
-        return code(mermaid)
+        return f'<div class="undrawn">{code(mermaid)}</div>'  # The browser edition draws it.
     source = f"data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}"
     return f'<img alt="Sequence diagram" style="max-width:100%" src="{source}">'
 

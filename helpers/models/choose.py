@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import sys
 from pathlib import Path
 
 from dotenv import dotenv_values, find_dotenv
@@ -15,6 +16,7 @@ from .hosted import HostedModel, hosted_model
 from .offline.model import OfflineModel
 
 MAX_MODEL_CALLS = 25  # In one turn.
+NOT_IN_A_BROWSER = "The browser edition cannot call a real model: install the course to use one."
 _SETTINGS = ("ADK_LESSONS_", "GOOGLE_", "GEMINI_", "OPENAI_")
 # Variables to take back before the settings are read again, and where each came from.
 _set_here: dict[str, str] = {}
@@ -43,6 +45,8 @@ def chosen_model() -> BaseLlm:
     name = os.environ.get("ADK_LESSONS_MODEL", "").strip()
     if name.lower() in ("", "offline"):
         return OfflineModel()
+    if sys.platform == "emscripten":
+        raise briefly(ModelError(NOT_IN_A_BROWSER))
     return hosted_model(name)
 
 

@@ -1,0 +1,58 @@
+"""Runs in the browser, as each kernel starts. It makes up for what differs there."""
+
+
+def _start() -> None:
+    import asyncio
+    import base64
+    import html
+    import os
+    import sysconfig
+    from pathlib import Path
+
+    from google import genai
+    from IPython.core.interactiveshell import InteractiveShell
+    from IPython.display import HTML, display
+
+    import helpers.conversation  # noqa: F401  The slow part, done while the learner reads.
+    from helpers.errors import ModelError, briefly
+    from helpers.models.choose import NOT_IN_A_BROWSER
+
+    shell = InteractiveShell.instance()
+    shell.Completer.use_jedi = False  # It is not bundled.
+    # Pyodide reports each failed task, also one whose error a lesson has caught.
+    asyncio.get_event_loop().set_exception_handler(lambda *_: None)
+
+    def refuse(*_: object, **__: object) -> None:
+        raise briefly(ModelError(NOT_IN_A_BROWSER))
+
+    genai.Client.__init__ = refuse  # type: ignore[method-assign]
+
+    # Over plain HTTP from another machine, browsers keep the learner's files from Python.
+    if not Path("/drive").is_dir():
+        os.chdir(Path(sysconfig.get_path("purelib"), "lessons"))
+
+    def written() -> dict[Path, float]:
+        return {path: path.stat().st_mtime for path in Path().glob("my-*") if path.is_file()}
+
+    offered: dict[Path, float] = {}
+
+    def offer_downloads(result: object) -> None:
+        """A link to each file that a cell has saved."""
+        if ".save(" not in getattr(getattr(result, "info", None), "raw_cell", ""):
+            return
+        for path, moment in written().items():
+            if offered.get(path) != moment:
+                offered[path], name = moment, html.escape(path.name)
+                address = "data:application/octet-stream;base64,"
+                address += base64.b64encode(path.read_bytes()).decode()
+                display(
+                    HTML(
+                        f'<a class="download" download="{name}" href="{address}">Download {name}</a>'
+                    )
+                )
+
+    shell.events.register("post_run_cell", offer_downloads)
+
+
+_start()
+del _start

@@ -1,0 +1,136 @@
+"""Pyodide, with ADK and the course in one zip that Python imports from without unpacking it."""
+
+import hashlib
+import json
+import re
+import shutil
+import sysconfig
+import tarfile
+import zipfile
+from collections.abc import Iterable, Iterator
+from importlib.metadata import Distribution, distributions
+from pathlib import Path
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from tools import HERE, MICROPIP, PLATFORM, PYODIDE, PYTHON, ROOT, RPDS, pins, pip, run
+
+SITE_PACKAGES = f"/lib/python{PYTHON}/site-packages"
+# The kernel installs each of these at every start, unless it is told that Pyodide has it.
+KERNEL_PARTS = ["micropip", "piplite", "ipykernel", "comm", "pyodide-kernel", "jedi", "ipython"]
+_WANTED = ["google-adk", "ipywidgets", "mermaid-py", "wcwidth"]
+_COMPILED = ["pydantic-core", "rpds-py"]  # These have wheels for the browser.
+_LEFT_OUT = {  # They serve, watch files or complete code; or they are front ends, or have no wheel.
+    *("uvicorn", "watchdog", "graphviz", "jedi", "widgetsnbextension", "jupyterlab-widgets"),
+    *("cryptography", *_COMPILED),
+}
+_UNUSED_FILE = re.compile(r"^\.\./|^google/adk/cli/browser/|/tests/|\.(so|pyd|pyc|pyi|c|pyx)$")
+_BROWSER = {"sys_platform": "emscripten", "os_name": "posix", "platform_system": "Emscripten"}
+_BROWSER |= {"python_version": PYTHON, "python_full_version": f"{PYTHON}.0", "extra": ""}
+_RUNTIME = ["pyodide.mjs", "pyodide.asm.mjs", "pyodide.asm.wasm", "python_stdlib.zip"]
+
+
+def _needed() -> tuple[list[Distribution], list[str]]:
+    """The installed packages that the lessons need, and those that only a browser does."""
+    names, installed, missing = list(_WANTED), [], []
+    for name in names:
+        if not (found := next(iter(distributions(name=name)), None)):
+            missing.append(name)
+            continue
+        installed.append(found)
+        for need in map(Requirement, found.requires or ()):
+            is_new = (wanted := canonicalize_name(need.name)) not in {*names, *_LEFT_OUT}
+            if is_new and (not need.marker or need.marker.evaluate(_BROWSER)):
+                names.append(wanted)
+    return installed, missing
+
+
+def _unpack(wheels: Iterable[Path], folder: Path) -> None:
+    for wheel in wheels:
+        shutil.unpack_archive(wheel, folder, "zip")
+
+
+def _gather(tools: Path, work: Path, pure: Path, loose: Path) -> None:
+    """Fills `pure` with what can be imported from a zip, and `loose` with what cannot."""
+    installed, missing = _needed()
+    for package in installed:
+        for file in package.files or ():
+            if not _UNUSED_FILE.search(file.as_posix()) and file.name != "direct_url.json":
+                (pure / file).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(file.locate(), pure / file)
+    pinned = (line.split()[0] for line in pins())
+    names = [pin for pin in pinned if pin.partition("==")[0] in {"pydantic-core", *missing}]
+    names += [f"rpds-py=={RPDS}", f"micropip=={MICROPIP}"]
+    target = ["--platform", PLATFORM, "--python-version", PYTHON, "--only-binary=:all:"]
+    pip(work, "download", "--no-deps", "-d", "wheels", *target, *names)
+    _unpack(work.glob("wheels/*-any.whl"), pure)
+    _unpack(work.glob("wheels/*_wasm32.whl"), loose)
+    kernel = tools.parent.parent / "share/jupyter/labextensions/@jupyterlite"
+    _unpack(kernel.glob("*/static/pypi/[ip]*.whl"), pure)  # ipykernel, piplite, pyodide_kernel
+    shutil.copytree(
+        ROOT / "helpers", pure / "helpers", ignore=shutil.ignore_patterns("__pycache__")
+    )
+    shutil.copy(ROOT / "adk_lessons.py", pure)
+    shutil.copy(HERE / "no_cryptography.py", pure / "cryptography.py")
+    shutil.copy(HERE / "kernel_start.py", loose)
+    shutil.copytree(work / "lessons", loose / "lessons")
+
+
+def _zip(folder: Path, target: Path) -> None:
+    with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
+        for path in sorted(folder.rglob("*")):  # Folders too: a namespace package is only that.
+            archive.write(path, path.relative_to(folder))
+
+
+def _notices(folders: list[Path]) -> Iterator[tuple[str, str]]:
+    """Each bundled package's name, with its licence."""
+    python = Path(sysconfig.get_path("stdlib"), "LICENSE.txt")
+    text = python.read_text(encoding="utf-8") if python.exists() else ""
+    yield f"Python {PYTHON}", text or "PSF-2.0: https://docs.python.org/3/license.html"
+    yield f"Pyodide {PYODIDE}", "MPL-2.0. Source and licence: https://github.com/pyodide/pyodide"
+    for package in distributions(path=list(map(str, folders))):
+        files = (f for f in package.files or () if re.search("LICEN[CS]E|NOTICE|COPYING", str(f)))
+        texts = [f.read_text(encoding="utf-8") for f in files if Path(f.locate()).is_file()]
+        declared = package.metadata.get_all("License-Expression") or package.metadata.get_all(
+            "License", []
+        )
+        yield f"{package.name} {package.version}", "\n\n".join([*declared, *texts])
+
+
+def _lock(runtime: Path, out: Path) -> None:
+    """Lists the bundle under one of the kernel's names, and an empty zip under the others."""
+    lock = json.loads((runtime / "pyodide-lock.json").read_bytes())
+    zipfile.ZipFile(out / "empty.zip", "w").close()
+    entry, lock["packages"] = lock["packages"]["micropip"], {}
+    for name in KERNEL_PARTS:
+        file = out / ("bundle.zip" if name == "ipython" else "empty.zip")
+        digest = hashlib.sha256(file.read_bytes()).hexdigest()
+        fields = {"name": name, "file_name": file.name, "sha256": digest, "imports": []}
+        lock["packages"][name] = entry | fields
+    (out / "pyodide-lock.json").write_text(json.dumps(lock), encoding="utf-8")
+
+
+def write_python(tools: Path, work: Path) -> tuple[Path, dict[str, str]]:
+    """Returns a folder for the site, and the licences of what is in it."""
+    pure, loose, stdlib, out = (work / name for name in ("pure", "loose", "stdlib", "python"))
+    run([shutil.which("npm") or "npm", "pack", f"pyodide@{PYODIDE}"], work)
+    with tarfile.open(work / f"pyodide-{PYODIDE}.tgz") as archive:
+        archive.extractall(work, filter="data")
+    runtime = work / "package"
+    _gather(tools, work, pure, loose)
+    _unpack([runtime / "python_stdlib.zip"], stdlib)
+    run(["node", HERE / "compile.mjs", runtime, work, HERE / "compile_imports.py"], work)
+    out.mkdir()
+    for name in _RUNTIME:
+        shutil.copy(runtime / name, out)
+    _zip(stdlib, out / "python_stdlib.zip")
+    _zip(pure, loose / "packages.zip")
+    with zipfile.ZipFile(out / "bundle.zip", "w") as archive_of_all:
+        for path in filter(Path.is_file, sorted(loose.rglob("*"))):
+            how = zipfile.ZIP_STORED if path.suffix == ".zip" else zipfile.ZIP_DEFLATED
+            archive_of_all.write(path, path.relative_to(loose), how)
+    _lock(runtime, out)
+    # A new name for each build, so that no browser mixes it with files that it has kept.
+    digest = hashlib.sha256((out / "pyodide-lock.json").read_bytes()).hexdigest()[:10]
+    return out.rename(work / f"python-{digest}"), dict(sorted(_notices([pure, loose])))

@@ -1,0 +1,50 @@
+"""The browser edition, on a plain static server and under a sub-path."""
+
+import subprocess
+import sys
+import threading
+from contextlib import contextmanager
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+
+from playwright.sync_api import expect
+
+from teams import ROOT
+
+PATIENCE = 240_000  # Milliseconds.
+
+
+def build(folder):
+    subprocess.run([sys.executable, ROOT / "run.py", "site", folder / "course"], check=True)
+
+
+class _Counting(SimpleHTTPRequestHandler):
+    def copyfile(self, source, outputfile):
+        self.server.sent += outputfile.write(source.read())
+
+    def log_message(self, *_):
+        pass
+
+
+@contextmanager
+def served(folder):
+    """A server with the site at `url`, which counts the bytes that it has `sent`."""
+    server = ThreadingHTTPServer(("127.0.0.1", 0), partial(_Counting, directory=folder))
+    server.sent, server.url = 0, f"http://127.0.0.1:{server.server_port}/course/"
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    try:
+        yield server
+    finally:
+        server.shutdown()
+        server.server_close()
+
+
+def open_lesson(page, url, path):
+    """Returns once the lesson can be read, which is before Python has loaded."""
+    page.goto(f"{url}lab/index.html?path={path.name}")
+    heading = page.get_by_role("heading", name=f"{path.name[:2]} · ")
+    expect(heading).to_be_visible(timeout=PATIENCE)
+
+
+def wait_for_python(page):
+    expect(page.locator("#course-notice")).to_be_empty(timeout=PATIENCE)

@@ -1,0 +1,201 @@
+"""The built site in Chromium, with every other host blocked. --all-lessons runs each lesson."""
+
+import os
+import re
+import subprocess
+import sys
+from contextlib import contextmanager
+
+import pytest
+from playwright.sync_api import expect
+
+from edition import PATIENCE, build, open_lesson, served, wait_for_python
+from helpers.course.copies import lesson, lessons
+from lab import (
+    CLASSROOM,
+    DIAGRAM,
+    command,
+    guarded_page,
+    outputs,
+    svg_of,
+    wait_until_run,
+)
+from lesson_runs import OTHER_WAY, read
+from teams import ROOT
+
+
+@pytest.fixture(scope="module")
+def site(browser, tmp_path_factory, request):
+    if not (os.environ.get("CI") == "true" or request.config.option.all_lessons):
+        pytest.skip("Downloads packages; set CI=true.")
+    build(folder := tmp_path_factory.mktemp("site"))
+    with served(folder) as server:
+        server.folder = folder / "course"
+        yield server
+
+
+def diagrams(shown):
+    return [text for o in shown if (text := o.get("data", {}).get("text/vnd.mermaid"))]
+
+
+def run_from_the_top(page, path):
+    """At once, while Python is still loading."""
+    expect(page.locator("#course-notice")).to_contain_text("Python is loading")
+    command(page, "notebook:run-all-cells")
+    wait_for_python(page)
+    wait_until_run(page, draws_all=False)
+    shown, saved = outputs(page), [o for c in read(path).cells for o in c.get("outputs", ())]
+    assert not [o for o in shown if o["output_type"] == "error" or o.get("name") == "stderr"]
+    assert diagrams(shown) == diagrams(saved) and OTHER_WAY not in str(shown)
+    expect(page.locator(".jp-Dialog")).to_have_count(0)
+
+
+def cell_with(page, words):
+    """Scrolls to a cell, since only those on the screen are drawn."""
+    index = page.evaluate(
+        """async words => {
+            const notebook = jupyterapp.shell.currentWidget.content;
+            const index = notebook.model.toJSON().cells.findIndex(c => c.source.includes(words));
+            notebook.activeCellIndex = index;
+            await notebook.scrollToItem(index, "start");
+            return index;
+        }""",
+        words,
+    )
+    return page.locator(f'.jp-Cell[data-windowed-list-index="{index}"]')
+
+
+def run_instead(page, words, source):
+    cell = cell_with(page, words)
+    active = "jupyterapp.shell.currentWidget.content.activeCell"
+    page.evaluate(f"source => {active}.model.sharedModel.setSource(source)", source)
+    command(page, "notebook:run-cell")
+    return cell.locator(".jp-OutputArea")
+
+
+def assert_is_drawn(holder, words):
+    image = holder.locator('img[alt="Sequence diagram"]').last
+    expect(image).to_have_attribute("src", re.compile(words))
+    assert image.bounding_box()["width"] > 300 and words in svg_of(image.get_attribute("src"))
+
+
+@contextmanager
+def visit(browser, site):
+    with guarded_page(browser, 768) as page:
+        site.sent = 0
+        yield page
+
+
+def test_the_front_page_and_its_links(browser, site):
+    with visit(browser, site) as page:
+        page.goto(site.url)
+        widths = page.locator("img").evaluate_all("all => all.map(each => each.naturalWidth)")
+        assert len(widths) == 2 and min(widths) > 100
+        links = page.locator("a").evaluate_all("all => all.map(a => a.getAttribute('href'))")
+        assert all((site.folder / re.split("[?#]", link)[0]).exists() for link in links)
+        assert sum(link.startswith("read/") for link in links) == len(lessons()) + 1
+        page.goto(f"{site.url}read/{lesson(10).stem}.html")
+        expect(page.get_by_text("here it is only to read")).to_be_visible()
+        open_lesson(page, site.url, lesson(10))
+        expect(page.get_by_text("here it is only to read")).to_be_visible()
+    notices = (site.folder / "licences.txt").read_text(encoding="utf-8")
+    assert all(name in notices for name in ("google-adk 2.", "Pyodide", "@jupyterlab/notebook"))
+
+
+def test_two_lessons_and_each_kind_of_widget(browser, site):
+    with visit(browser, site) as page:
+        open_lesson(page, site.url, lesson(2))
+        run_from_the_top(page, lesson(2))
+        assert 20e6 < site.sent < 45e6
+
+        seat = cell_with(page, "be_the_model(")
+        seat.get_by_placeholder("type a message").press_sequentially("Any words\n")
+        seat.get_by_role("button", name="transfer to transport").click()
+        expect(seat.get_by_placeholder("Your words")).to_have_count(0)
+        seat.get_by_role("button", name="Go", exact=True).click()
+        expect(seat).to_contain_text("You are the model of transport.")
+        assert_is_drawn(seat, "TRANSFER")
+
+        steps = cell_with(page, "step_through(")
+        steps.get_by_role("button", name="Next").click()
+        expect(steps).to_contain_text("Step 2 of")
+        assert_is_drawn(steps, "model")
+
+        solution = (ROOT / "notebooks/solutions/change_desks.py").read_text(encoding="utf-8")
+        check = run_instead(
+            page, '"change_desks"', solution + 'await check("change_desks", my_team)'
+        )
+        expect(check).to_contain_text("✓ Passed.")
+
+        guess = run_instead(page, "option_guess =", 'guess = predict("Mine?", ["a", "b"])')
+        guess.get_by_role("radio").first.click()
+        expect(guess).to_contain_text("Noted.")
+
+        box = "from helpers import playground\nplayground(lambda _: make_desk(make_transport()))"
+        play = run_instead(page, "one_turn =", box)
+        play.get_by_placeholder("Type a message").press_sequentially("A train to Osaka\n")
+        expect(play).to_contain_text("Hikari")
+
+        page.wait_for_function("!jupyterapp.shell.currentWidget.model.dirty")
+        open_lesson(page, site.url, lesson(2))
+        expect(cell_with(page, 'predict("Mine?"')).to_contain_text("Predict: Mine? (a / b)")
+
+        site.sent = 0
+        open_lesson(page, site.url, lesson(1))
+        run_from_the_top(page, lesson(1))
+        assert site.sent < 1e6
+        slider = cell_with(page, "slider(")
+        slider.locator(".noUi-handle").press("End")
+        expect(slider.locator(".widget-readout")).to_have_text("108")
+
+
+def test_from_a_teachers_laptop_over_plain_http(browser, site):
+    """There a browser allows no service worker, and so no files for Python."""
+    with visit(browser, site) as page:
+        open_lesson(page, site.url.replace("127.0.0.1", CLASSROOM), lesson(4))
+        assert not page.evaluate("isSecureContext")
+        run_from_the_top(page, lesson(4))
+        with page.expect_download() as download:
+            cell_with(page, "my-run.html").get_by_text("Download my-run.html").click()
+        assert "find_trains_slowly" in download.value.path().read_text(encoding="utf-8")
+
+        slow = "with plugin.live():\n    await run(with_agent_tool(wait), plugins=[plugin])"
+        wait = 'async def wait(city: City):\n    """Find trains."""\n    await asyncio.sleep(6)\n'
+        live = run_instead(page, "plugin.live():\n    await", wait + slow)
+        expect(live.locator(DIAGRAM)).to_have_attribute("src", re.compile("wait"))
+        command(page, "notebook:interrupt-kernel")
+        expect(page.locator("#course-notice")).to_contain_text("Stop cannot end")
+        expect(live.locator(DIAGRAM)).to_have_attribute(
+            "src", re.compile("RESULT"), timeout=PATIENCE
+        )
+
+        for source, sentence in {
+            'import os; os.environ["ADK_LESSONS_MODEL"] = "gemini-x"; setup()': "a real model",
+            'await run(LlmAgent(name="a", model="gemini-x"))': "cannot call a real model",
+            "from cryptography.fernet import Fernet; Fernet(b'')": "no cryptography package",
+        }.items():
+            answer = run_instead(page, "print(to_mermaid(", f"# print(to_mermaid(\n{source}")
+            expect(answer).to_contain_text(re.compile(f"The browser edition.*{sentence}"))
+
+        pair = "from helpers import side_by_side\nside_by_side({'a': plugin.trace.turns(1)})"
+        assert_is_drawn(run_instead(page, "print(to_mermaid(", pair), "CALL")
+
+
+@pytest.mark.parametrize("path", sorted(set(lessons()) - {lesson(10)}), ids=lambda path: path.stem)
+@pytest.mark.slow
+def test_every_lesson(request, path):
+    if not request.config.option.all_lessons:
+        pytest.skip("Takes a minute for each lesson; pass --all-lessons.")
+    browser, site = map(request.getfixturevalue, ["browser", "site"])
+    with visit(browser, site) as page:
+        open_lesson(page, site.url, path)
+        run_from_the_top(page, path)
+
+
+@pytest.mark.parametrize("problem", ["is not an earlier build", "needs Node.js"])
+def test_a_build_that_cannot_start_says_why_and_touches_nothing(tmp_path, problem):
+    (tmp_path / "mine.txt").touch()
+    out = tmp_path if "earlier" in problem else tmp_path / "new"
+    program = [sys.executable, ROOT / "scripts/browser/build_site.py", out]
+    done = subprocess.run(program, env=os.environ | {"PATH": ""}, capture_output=True, text=True)
+    assert done.returncode == 1 and problem in done.stderr and os.listdir(tmp_path) == ["mine.txt"]
