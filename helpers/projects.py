@@ -23,6 +23,7 @@ from .conversation import Conversation
 from .errors import THROWAWAY, describe, nearest
 from .models.dry_run import DryRun
 from .tracing.trace import Trace
+from .wording import listed
 
 _ENTRIES = ("agent.py", "root_agent.yaml", "__init__.py")
 _CLONE = Path(__file__).resolve().parent.parent
@@ -159,6 +160,8 @@ def traced(
         if not chat.trace.steps:
             raise ValueError(str(error)) from None
         report = f"Turn {chat.trace.last_turn} failed.\n{explained(error, folder)}"
+        if dry and chat.trace.of_kind("tool_result"):
+            report += "\nThe cause may be --dry: a tool that did not run has set nothing."
     else:  # ADK goes on without a toolset, but the run was then not of this team.
         lost = (step.text for step in chat.trace.of_kind("error") if step.gist == LOST_TOOLSET)
         report = "\n".join(dict.fromkeys(lost))
@@ -176,9 +179,14 @@ def shortfalls(trace: Trace, to: list[str]) -> list[str]:
         for step in trace.of_kind("pause")
     ]
     if missed := [target for target in to if target not in names]:
-        found.append(
-            f"The run never reached {' or '.join(missed)}. If the last reply asks for a value, "
-            "put that in the message and name it, as in --value amount=20: an agent can use only "
-            "what it was sent. A workflow's routes cannot be steered."
+        last = "".join(f' It ended with: "{s.text[:200]}"' for s in trace.of_kind("reply")[-1:])
+        advice = (
+            "If that asks for a value, put it in the message and name it, as in --value NAME=VALUE:"
+            " an agent can use only what it was sent."
         )
+        if routes := [step.text for step in trace.of_kind("route")]:
+            advice = (
+                f"The workflow's code chose the route {listed(routes)}, which --to cannot steer."
+            )
+        found.append(trace.mask(f"The run never reached {listed(missed, 'or')}.{last} {advice}"))
     return found

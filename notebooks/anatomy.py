@@ -1,6 +1,7 @@
 """Lesson 00's picture of ADK's parts. Each arrow is noted as it happens, in a real run."""
 
 from collections.abc import Callable
+from inspect import isawaitable
 from typing import Any
 
 from google.adk.agents import LlmAgent
@@ -44,15 +45,19 @@ class _Watcher(BasePlugin, InMemorySessionService):
     def __init__(self) -> None:
         BasePlugin.__init__(self, "watcher")
         InMemorySessionService.__init__(self)
-        self.lines = [_HEAD]
+        self.lines, self.is_answered = [_HEAD], False
 
     def draw(self, shape: str, text: str) -> None:
         self.lines.append(f"{shape}: {escape(fit(text, 480, 1))}")
 
     def noting(self, callback: Any) -> Callable[..., Any]:
-        def noted(**arguments: Any) -> Any:
-            self.draw("Note over Runner", f"CALLBACK {callback.__name__}")
-            return callback(**arguments)
+        async def noted(**arguments: Any) -> Any:
+            answer = callback(**arguments)
+            answer = await answer if isawaitable(answer) else answer
+            self.is_answered = answer is not None
+            instead = " answers instead" * self.is_answered
+            self.draw("Note over Runner", f"CALLBACK {callback.__name__}{instead}")
+            return answer
 
         return noted
 
@@ -70,7 +75,8 @@ class _Watcher(BasePlugin, InMemorySessionService):
         self.draw("model-->>Runner", _kind(llm_response.content))
 
     async def after_tool_callback(self, *, tool: BaseTool, tool_args: Any, **_: Any) -> None:
-        self.draw("Runner->>tool", f"runs {tool.name}({pairs_text(tool_args)})")
+        if not self.is_answered:
+            self.draw("Runner->>tool", f"runs {tool.name}({pairs_text(tool_args)})")
 
 
 async def anatomy(agent: LlmAgent, message: str) -> Diagram:

@@ -364,6 +364,8 @@ async def count_calls(new_chat: NewChat) -> Hint:
             return f"{_in(turn)} no model was called. A callback must return nothing to let it."
         if noted != real:
             return f"{_in(turn)} your plugin noted {noted}, but the model calls were {real}."
+        if hint := _unused(chat, turn, *tools):
+            return hint
     return None
 
 
@@ -595,6 +597,8 @@ async def trip_planner(new_chat: NewChat) -> Hint:
         if any(faults.values()):
             lines = [f"✗ {name}: {why}" if why else f"✓ {name}" for name, why in faults.items()]
             return "\n".join(["The requirements:", *lines])
+    await _say(chat := new_chat(), TRIP[0], "find_sights")
+    await _say(chat, TRIP[3], "book_room")  # Straight from browsing to a booking must not raise.
     return None
 
 
@@ -695,7 +699,7 @@ async def _objection(test: Any, trace: Trace) -> Hint:
 async def _catch_a_guess(test: Any) -> tuple[Hint, Trace | None]:
     if not callable(test):
         return "Give check the function itself, without () after its name.", None
-    one, two = (("book_room", {"city": "Kyoto", "nights": nights}) for nights in (1, 2))
+    one, two, three = (("book_room", {"city": "Kyoto", "nights": count}) for count in (1, 2, 3))
     ask, done = "How many nights?", "The booking reference is KYO-2N."
     sound = [await _booking_run("task"), await _booking_run("chat")]
     look_up = ("find_hotels", {"city": "Kyoto"})
@@ -709,6 +713,7 @@ async def _catch_a_guess(test: Any) -> tuple[Hint, Trace | None]:
         "booked twice": [ask, two, two, done],
         "booked a guess, and then the right room too": [one, ask, two, done],
         "booked the wrong number of nights": [ask, one, done],
+        "booked three nights": [ask, three, done],
     }
     for fault, script in faults.items():
         if not await _objection(test, trace := await _booking_run("chat", *script)):
@@ -776,10 +781,14 @@ async def _ask_for_trains(chat: Conversation, failing: list[str], working: str) 
                 f"{_in(turn)} {turn.speaker} answered, but the next message goes to "
                 f"{turn.next_agent}. A sub-agent keeps the traveller only if it may transfer back."
             )
-        if (_SERVICES[city] in turn.of_kind("reply")[-1].text) != (city == working):
-            if city == working:
-                return f"{_in(turn)} the service worked, but the traveller was told no trains."
-            return f"{_in(turn)} trains were found. Leave the fault in find_trains_live."
+        told = [name for name in _SERVICES.values() if name in turn.of_kind("reply")[-1].text]
+        if city == working and _SERVICES[city] not in told:
+            return f"{_in(turn)} the service worked, but the traveller was told no trains."
+        if city != working and told:
+            return (
+                f"{_in(turn)} trains were found ({told[0]}), although the service had none. Leave "
+                "the fault in find_trains_live, and tell the traveller of it."
+            )
     return None
 
 

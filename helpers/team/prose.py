@@ -54,7 +54,15 @@ def _awaits(plain: str, before: str, any_child: str) -> bool:
         rf"|{_USE} (?:its|their|both) (?:\w+ )?{_RESULT}"
     )
     # These count only if a child was named just before, and no person since.
-    leads = {by_a_pronoun: CHILD, of_the_call: rf"{_ASK}.{{0,60}}{CHILD}(?!.*\bto\b)"}
+    asked = rf"(?:{_ASK}|\bto|\bfrom) {_THE}{CHILD}"
+    leads = {
+        by_a_pronoun: asked,
+        of_the_call: rf"{asked}(?!.*\bto\b)",
+        rf"\bthen {_USE} (?:it|them|those|these)\b": asked,
+        rf"\b(?:pass|give|send|feed) (?:them|those|these|that)\b.{{0,30}} to {_THE}{CHILD}": (
+            rf"\b(?:get|obtain|collect|gather)\b.{{0,40}} from {_THE}{CHILD}"
+        ),
+    }
     return any(re.search(sign, plain) for sign in signs) or any(
         re.search(rf"{lead}(?!.*{_PERSON})", f"{before} {plain[: found.start()]}")
         for sign, lead in leads.items()

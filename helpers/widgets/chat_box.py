@@ -141,6 +141,7 @@ class _ChatBox:
         self.diagram.layout = {"flex": f"1 1 {width}px", "min_width": "0"}
         self.diagram.value = rendered(diagram)
         self.send.disabled = self.chat is None or self.running is not None
+        self.text.disabled = self.seat.is_waiting
         is_asking = self.chat and not self.running and self.chat.awaits_confirmation
         self.verdicts.layout.display = None if is_asking else "none"
 

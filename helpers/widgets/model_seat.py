@@ -14,7 +14,7 @@ from ..masking import Mask, Secrets
 from ..models.offline.options import Option, Schema
 from ..models.offline.reading import offered
 from ..models.scripted import as_response
-from ..steps import GAVE_UP, Entry
+from ..steps import GAVE_UP
 from ..tracing.as_text import pairs_text
 from ..tracing.model_requests import RequestStore
 from .panel import RequestPane, button, text_line
@@ -54,7 +54,7 @@ class ModelSeat:
     """Serves one conversation. It is hidden except while a model call waits."""
 
     def __init__(self, mask: Mask) -> None:
-        self._store, self._seen = RequestStore(Secrets(), {}, mask), set[Entry]()
+        self._store = RequestStore(Secrets(), {}, mask)
         self._answer: asyncio.Future[LlmResponse] | None = None
         self._offline = LlmResponse()
         self._moves: dict[str, tuple[Option, dict[str, Any]]] = {}
@@ -66,8 +66,8 @@ class ModelSeat:
         self._fields = w.VBox()
         self._more = button("Add another call", self._add)
         self._pass_on = button("Let the offline model decide", self._leave_to_offline)
-        buttons = [button("Go", self._go, button_style="primary"), self._more, self._pass_on]
-        actions = w.HBox(buttons, layout={"flex_flow": "row wrap"})
+        self._send = button("Go", self._go, button_style="primary")
+        actions = w.HBox([self._send, self._more, self._pass_on], layout={"flex_flow": "row wrap"})
         # The form is last, so that scrolling to its box brings the request into view as well.
         form = [self._heading, self._remark, self._choice, self._fields, actions]
         self.widget = w.VBox([self._pane.widget, *form])
@@ -81,8 +81,8 @@ class ModelSeat:
         """Shows a request. `why` says why the offline model's own answer will not do."""
         agent = (request.config.labels or {}).get(AGENT_LABEL, "this agent")
         call = self._store.keep(agent, request, {})
-        self._pane.show("", call, [row for row in call.history if row not in self._seen])
-        self._seen.update(call.history)
+        messages = [index for index, row in enumerate(call.history) if row.role == "user"]
+        self._pane.show("", call, call.history[max(messages, default=0) :])
         self._offline, self._moves, self._calls = offline, _moves(request), []
         self._heading.value = f"<b>You are the model of {escaped(agent)}.</b> What do you do?"
         self._pass_on.layout.display = "none" if why else None
@@ -92,6 +92,7 @@ class ModelSeat:
         self._answer = asyncio.get_running_loop().create_future()
         self._answer.add_done_callback(self._hide)
         self.widget.layout.display = None
+        self._send.focus()  # Scrolls to the buttons, which are below the box.
         self._fields.children[0].focus()
         return self._answer
 

@@ -33,6 +33,9 @@ def _settings(python: str) -> dict[str, object]:
     return {
         "appName": "Delegation in ADK",
         "exposeAppInBrowser": True,  # For course.js.
+        # Tabs are not restored: each would start a Python, and hide the lesson that a link names.
+        "enableMemoryStorage": True,
+        "workspacesStorageDrivers": ["memoryStorageDriver"],
         "litePluginSettings": {"@jupyterlite/pyodide-kernel-extension:kernel": kernel},
         "settingsOverrides": {"@jupyterlab/docmanager-extension:plugin": {"autosaveInterval": 2}},
     }

@@ -1,6 +1,6 @@
 """Runs in Pyodide, at build time. Puts bytecode beside each module that a lesson imports.
 
-Compiling would take half of a start's time, and bytecode for every module would double the download.
+Compiling would take half of a start's time. Bytecode for all modules is too much to download.
 """
 
 import json

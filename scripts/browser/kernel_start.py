@@ -45,11 +45,7 @@ def _start() -> None:
                 offered[path], name = moment, html.escape(path.name)
                 address = "data:application/octet-stream;base64,"
                 address += base64.b64encode(path.read_bytes()).decode()
-                display(
-                    HTML(
-                        f'<a class="download" download="{name}" href="{address}">Download {name}</a>'
-                    )
-                )
+                display(HTML(f'<a download="{name}" href="{address}">Download {name}</a>'))
 
     shell.events.register("post_run_cell", offer_downloads)
 

@@ -69,11 +69,9 @@ def test_map_prints_only_mermaid_and_warns_beside_it(home):
     done = run(home, "map", "shop")
     assert done.returncode == 0 and done.stdout.startswith("%%{init")
     assert done.stdout.count('|"AgentTool"|') == 2
-    assert done.stderr.splitlines() == [
-        "loading",
-        "Warning: web has no description, so ADK offers it to a model by its name alone. Say in "
-        "description= what it is good for. See lesson 01.",
-    ]
+    printed, key, description = done.stderr.splitlines()
+    assert printed == "loading" and key.startswith("Warning: The instruction of web reads {tier}")
+    assert description.startswith("Warning: web has no description")
 
 
 @pytest.mark.parametrize(

@@ -198,7 +198,7 @@ def test_saved_lesson(path):
             assert (LESSONS / link).exists()
         for tag in (t for t in cell.metadata.get("tags", ()) if t.startswith("readme-")):
             image = IMAGES / f"{tag.removeprefix('readme-')}.svg"
-            assert image.read_text(encoding="utf-8") == cell.outputs[-1].data["image/svg+xml"]
+            assert image.read_text(encoding="utf-8") == cell.outputs[0].data["image/svg+xml"]
 
 
 @pytest.mark.slow

@@ -46,6 +46,8 @@ def office(instruction, **options):
         "Call 'research' and summarise the results.",
         "Delegate to research and to the copy writer, then\n  combine their responses.",
         "After research has finished, write a summary.",
+        "Use research to get the facts, then present them to the user in a table.",
+        "First get facts from research. Pass those facts to copy_writer.",
     ],
 )
 def test_a_parent_that_waits_for_a_sub_agent(instruction):
@@ -60,6 +62,7 @@ def test_a_parent_that_waits_for_a_sub_agent(instruction):
         "Transfer questions of fact to research, and requests for prose to copy_writer.",
         "1. research: facts\n2. copy_writer: prose",
         "If it is a fact, ask research. If it is prose, then ask copy_writer.",
+        "Ask the user for their research topic, then summarise their answer.",
         "Greet the user, then transfer to research.",
         "Ask the user what they need. Use their answer to choose research or copy_writer.",
         "Send facts to research. Ask the user for a topic, and wait for their reply.",

@@ -150,7 +150,8 @@ def _refuse_a_risk(tool: Option, thread: list[str], given: dict[str, Any]) -> No
         raise GiveUp(f'it cannot follow "{denial}", so it has done nothing.')
     for text in [] if tool.only_looks else thread:
         if word := stray_word(tool, text, given) or "".join(re.findall("[?？]", text)[:1]):
-            raise GiveUp(f'{tool.name} may change something, and it cannot follow "{word}".')
+            risk = f"{tool.name} is not named as a look-up (find_…, get_…) and may change something"
+            raise GiveUp(f'{risk}, and it cannot follow "{word}".')
 
 
 def _is_ordered(tool: Option, text: str) -> bool:
