@@ -5,9 +5,11 @@ python scripts/regenerate.py 02 03    only these
 """
 
 import os
+import re
 import shutil
 import sys
 import tempfile
+from base64 import b64decode
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +32,12 @@ def execute(notebook: nbformat.NotebookNode, **hooks: Any) -> None:
         client.execute(cwd=str(folder))
 
 
+def pair_in(cell: nbformat.NotebookNode) -> dict[str, bytes]:
+    """The two diagrams that a cell shows side by side, by their names in the README."""
+    images = re.findall(r'base64,([^"]+)', cell.outputs[0].data["text/html"])
+    return dict(zip(["sub-agent.svg", "agent-tool.svg"], map(b64decode, images), strict=True))
+
+
 def regenerate(path: Path) -> None:
     notebook = nbformat.read(path, as_version=4)
     execute(notebook)
@@ -39,11 +47,9 @@ def regenerate(path: Path) -> None:
     for cell in notebook.cells:
         if cell.cell_type == "code":  # A live diagram leaves an empty output behind.
             cell.outputs = [output for output in cell.outputs if output.get("data") != {}]
-        for data in (output.get("data", {}) for output in cell.get("outputs", ())):
-            for tag in cell.metadata.get("tags", ()):
-                if tag.startswith("readme-") and "image/svg+xml" in data:
-                    image = IMAGES / f"{tag.removeprefix('readme-')}.svg"
-                    image.write_text(data["image/svg+xml"], encoding="utf-8", newline="\n")
+        if "readme" in cell.metadata.get("tags", ()):
+            for name, image in pair_in(cell).items():
+                (IMAGES / name).write_bytes(image)
     path.write_text(nbformat.writes(notebook) + "\n", encoding="utf-8", newline="\n")
 
 

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from front_page import write_pages
 from lesson_files import write_lessons
-from python_bundle import KERNEL_PARTS, SITE_PACKAGES, write_python
+from python_bundle import KERNEL_PARTS, SITE_PACKAGES, ZIPS, write_python
 from tools import HERE, install_tools, run, step
 
 MARK = ".adk-lessons-site"  # Only a folder that has it is replaced.
@@ -22,7 +22,7 @@ MARK = ".adk-lessons-site"  # Only a folder that has it is replaced.
 
 def _settings(python: str) -> dict[str, object]:
     environment = {
-        "PYTHONPATH": f"{SITE_PACKAGES}/packages.zip",
+        "PYTHONPATH": ":".join(ZIPS),
         "PYTHONSTARTUP": f"{SITE_PACKAGES}/kernel_start.py",
     }
     kernel = {

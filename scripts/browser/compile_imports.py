@@ -12,7 +12,10 @@ from importlib import import_module
 from pathlib import Path
 
 STDLIB = next(path for path in sys.path if path.endswith(".zip"))
-PACKAGES = f"{sysconfig.get_path('purelib')}/packages.zip"
+SHARES = {
+    str(share): f"{sysconfig.get_path('purelib')}/{share.name}.zip"
+    for share in Path("/work/shares").iterdir()
+}
 
 
 async def _use_the_course() -> None:
@@ -35,13 +38,16 @@ async def _use_the_course() -> None:
 
 
 async def main() -> None:
-    sys.path += ["/work/pure", "/work/loose", "/work/lessons"]
+    sys.path += [*SHARES, "/work/loose", "/work/lessons"]
     streams = sys.stdout, sys.stderr
     for name in ("piplite", "pyodide_kernel"):
         import_module(name)
     sys.stdout, sys.stderr = streams  # The kernel takes them.
     await _use_the_course()
-    homes = {STDLIB: ("/work/stdlib", STDLIB), "/work/pure": ("/work/pure", PACKAGES)}
+    homes = {
+        STDLIB: ("/work/stdlib", STDLIB),
+    }
+    homes |= {share: (share, in_the_browser) for share, in_the_browser in SHARES.items()}
     for file in {
         getattr(module, "__dict__", {}).get("__file__") for module in sys.modules.values()
     }:

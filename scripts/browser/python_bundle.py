@@ -1,4 +1,4 @@
-"""Pyodide, with ADK and the course in one zip that Python imports from without unpacking it."""
+"""Pyodide, with ADK and the course in zips that Python imports from without unpacking them."""
 
 import hashlib
 import json
@@ -19,6 +19,8 @@ from tools import HERE, MICROPIP, PLATFORM, PYODIDE, PYTHON, ROOT, RPDS, pins, p
 SITE_PACKAGES = f"/lib/python{PYTHON}/site-packages"
 # The kernel installs each of these at every start, unless it is told that Pyodide has it.
 KERNEL_PARTS = ["micropip", "piplite", "ipykernel", "comm", "pyodide-kernel", "jedi", "ipython"]
+# Several, because a private window caches no file as large as all of them together.
+ZIPS = [f"{SITE_PACKAGES}/packages{number}.zip" for number in range(len(KERNEL_PARTS) - 1)]
 _WANTED = ["google-adk", "ipywidgets", "mermaid-py", "wcwidth"]
 _COMPILED = ["pydantic-core", "rpds-py"]  # These have wheels for the browser.
 _LEFT_OUT = {  # They serve, watch files or complete code; or they are front ends, or have no wheel.
@@ -77,10 +79,23 @@ def _gather(tools: Path, work: Path, pure: Path, loose: Path) -> None:
     shutil.copytree(work / "lessons", loose / "lessons")
 
 
-def _zip(folder: Path, target: Path) -> None:
-    with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
+def _zip(folder: Path, target: Path, compression: int = zipfile.ZIP_DEFLATED) -> None:
+    with zipfile.ZipFile(target, "w", compression, strict_timestamps=False) as archive:
         for path in sorted(folder.rglob("*")):  # Folders too: a namespace package is only that.
             archive.write(path, path.relative_to(folder))
+
+
+def _share_out(pure: Path, shares: list[Path]) -> None:
+    """Moves each package, largest first, to the share that is the smallest so far."""
+    units = {*pure.iterdir(), *pure.glob("google/*")} - {pure / "google"}
+    sizes = {u: sum(path.stat().st_size for path in [u, *u.rglob("*")]) for u in sorted(units)}
+    filled = dict.fromkeys(shares, 0)
+    for unit in sorted(sizes, key=sizes.__getitem__, reverse=True):
+        share = min(filled, key=filled.__getitem__)
+        filled[share] += sizes[unit]
+        target = share / unit.relative_to(pure)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        unit.rename(target)
 
 
 def _notices(folders: list[Path]) -> Iterator[tuple[str, str]]:
@@ -99,12 +114,10 @@ def _notices(folders: list[Path]) -> Iterator[tuple[str, str]]:
 
 
 def _lock(runtime: Path, out: Path) -> None:
-    """Lists the bundle under one of the kernel's names, and an empty zip under the others."""
+    """Lists each of our archives under one of the names that the kernel asks for."""
     lock = json.loads((runtime / "pyodide-lock.json").read_bytes())
-    zipfile.ZipFile(out / "empty.zip", "w").close()
     entry, lock["packages"] = lock["packages"]["micropip"], {}
-    for name in KERNEL_PARTS:
-        file = out / ("bundle.zip" if name == "ipython" else "empty.zip")
+    for name, file in zip(KERNEL_PARTS, sorted(out.glob("bundle*.zip")), strict=True):
         digest = hashlib.sha256(file.read_bytes()).hexdigest()
         fields = {"name": name, "file_name": file.name, "sha256": digest, "imports": []}
         lock["packages"][name] = entry | fields
@@ -120,17 +133,20 @@ def write_python(tools: Path, work: Path) -> tuple[Path, dict[str, str]]:
     runtime = work / "package"
     _gather(tools, work, pure, loose)
     _unpack([runtime / "python_stdlib.zip"], stdlib)
+    notices = dict(sorted(_notices([pure, loose])))
+    shares = [work / "shares" / Path(name).stem for name in ZIPS]
+    _share_out(pure, shares)
     run(["node", HERE / "compile.mjs", runtime, work, HERE / "compile_imports.py"], work)
     out.mkdir()
     for name in _RUNTIME:
         shutil.copy(runtime / name, out)
     _zip(stdlib, out / "python_stdlib.zip")
-    _zip(pure, loose / "packages.zip")
-    with zipfile.ZipFile(out / "bundle.zip", "w") as archive_of_all:
-        for path in filter(Path.is_file, sorted(loose.rglob("*"))):
-            how = zipfile.ZIP_STORED if path.suffix == ".zip" else zipfile.ZIP_DEFLATED
-            archive_of_all.write(path, path.relative_to(loose), how)
+    _zip(loose, out / "bundle.zip")
+    for number, share in enumerate(shares):
+        (wrapper := work / f"wrapper{number}").mkdir()  # Pyodide unpacks the outer zip.
+        _zip(share, wrapper / f"{share.name}.zip")
+        _zip(wrapper, out / f"bundle{number}.zip", zipfile.ZIP_STORED)
     _lock(runtime, out)
     # A new name for each build, so that no browser mixes it with files that it has kept.
     digest = hashlib.sha256((out / "pyodide-lock.json").read_bytes()).hexdigest()[:10]
-    return out.rename(work / f"python-{digest}"), dict(sorted(_notices([pure, loose])))
+    return out.rename(work / f"python-{digest}"), notices

@@ -18,7 +18,7 @@ import travel
 from helpers import team_map
 from helpers.course.copies import LESSONS, lesson, lessons
 from lesson_runs import OTHER_WAY, WITHOUT_EXERCISES, exercise_in, printed, read
-from regenerate import IMAGES, execute
+from regenerate import IMAGES, execute, pair_in
 from servers import KEY, model_server
 from teams import ROOT
 
@@ -196,9 +196,11 @@ def test_saved_lesson(path):
     for cell in notebook.cells:
         for link in re.findall(r"\]\(([\w/-]+\.\w+)\)", cell.source):
             assert (LESSONS / link).exists()
-        for tag in (t for t in cell.metadata.get("tags", ()) if t.startswith("readme-")):
-            image = IMAGES / f"{tag.removeprefix('readme-')}.svg"
-            assert image.read_text(encoding="utf-8") == cell.outputs[0].data["image/svg+xml"]
+
+
+def test_the_readmes_diagrams_are_lesson_03s():
+    (cell,) = (cell for cell in read(lesson(3)).cells if "readme" in cell.metadata.get("tags", ()))
+    assert pair_in(cell) == {path.name: path.read_bytes() for path in IMAGES.iterdir()}
 
 
 @pytest.mark.slow
