@@ -71,16 +71,18 @@ def get_timetable(city: City) -> Result:
         city: The city that the traveller is going to, spelled in English.
     """
     service, minutes, yen = _TRAINS[city]
+    # As in find_trains, 1 leaves at 08:00. Learners' older lessons look for 111 as the last.
+    numbers = [*range(103, 111), *range(1, 48), 111]
     return {
         "departures": [
             {
-                "name": f"{service} {(n - 8) % 56 + 1}",  # As in find_trains: 1 leaves at 08:00.
+                "name": f"{service} {number}",
                 "departs": _clock(360 + 15 * n),
                 "arrives": _clock(360 + 15 * n + minutes),
                 "platform": 14 + n % 6,
                 "yen": yen,
             }
-            for n in range(56)
+            for n, number in enumerate(numbers)
         ]
     }
 

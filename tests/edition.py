@@ -3,7 +3,7 @@
 import subprocess
 import sys
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
@@ -20,7 +20,9 @@ def build(folder):
 
 class _Counting(SimpleHTTPRequestHandler):
     def copyfile(self, source, outputfile):
-        self.server.sent += outputfile.write(source.read())
+        with suppress(ConnectionError):  # The page was closed.
+            sent = outputfile.write(source.read())
+            self.server.sent += sent
 
     def log_message(self, *_):
         pass

@@ -30,23 +30,34 @@ def free_port():
         return probe.getsockname()[1]
 
 
-@contextmanager
-def chromium():
+def _launch_options():
     path = os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, _BROWSERS)), None)
     if not path:
         skip_unless_ci("Chromium is not on PATH. Install it, or set CHROMIUM to its path.")
     rules = f"MAP {CLASSROOM} 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"  # No other host.
     options = [f"--host-resolver-rules={rules}", "--no-proxy-server"]
+    return {"executable_path": path, "args": options}
+
+
+@contextmanager
+def chromium():
+    options = _launch_options()
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=path, args=options)
+        browser = playwright.chromium.launch(**options)
         yield browser
         browser.close()
 
 
 @contextmanager
-def guarded_page(browser, height=900):
+def guarded_page(browser, height=900, profile=None):
     """A page on which any request that would leave this machine is stopped, and fails the test."""
-    context, outside = browser.new_context(viewport={"width": 1366, "height": height}), []
+    size, outside = {"viewport": {"width": 1366, "height": height}}, []
+    if profile:  # Without one it is a private window, whose cache is small.
+        context = browser.browser_type.launch_persistent_context(
+            profile, **_launch_options(), **size
+        )
+    else:
+        context = browser.new_context(**size)
 
     def note(request):
         address = urlparse(request.url)

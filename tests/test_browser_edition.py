@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 from contextlib import contextmanager
+from tempfile import TemporaryDirectory
 
 import pytest
 from playwright.sync_api import expect
@@ -81,7 +82,7 @@ def assert_is_drawn(holder, words):
 
 @contextmanager
 def visit(browser, site):
-    with guarded_page(browser, 768) as page:
+    with TemporaryDirectory() as profile, guarded_page(browser, 768, profile) as page:
         site.sent = 0
         yield page
 
@@ -97,7 +98,7 @@ def test_the_front_page_and_its_links(browser, site):
         page.goto(f"{site.url}read/{lesson(10).stem}.html")
         expect(page.get_by_text("here it is only to read")).to_be_visible()
         open_lesson(page, site.url, lesson(10))
-        expect(page.get_by_text("here it is only to read")).to_be_visible()
+        expect(page.locator("blockquote", has_text="here it is only to read")).to_be_visible()
     notices = (site.folder / "licences.txt").read_text(encoding="utf-8")
     assert all(name in notices for name in ("google-adk 2.", "Pyodide", "@jupyterlab/notebook"))
 
@@ -159,10 +160,10 @@ def test_from_a_teachers_laptop_over_plain_http(browser, site):
             cell_with(page, "my-run.html").get_by_text("Download my-run.html").click()
         assert "find_trains_slowly" in download.value.path().read_text(encoding="utf-8")
 
-        slow = "with plugin.live():\n    await run(with_agent_tool(wait), plugins=[plugin])"
-        wait = 'async def wait(city: City):\n    """Find trains."""\n    await asyncio.sleep(6)\n'
+        slow = "with plugin.live():\n    await run(with_agent_tool(find_later), plugins=[plugin])"
+        wait = 'async def find_later(city: City):\n    "Find trains."\n    await asyncio.sleep(6)\n'
         live = run_instead(page, "plugin.live():\n    await", wait + slow)
-        expect(live.locator(DIAGRAM)).to_have_attribute("src", re.compile("wait"))
+        expect(live.locator(DIAGRAM)).to_have_attribute("src", re.compile("find_later"))
         command(page, "notebook:interrupt-kernel")
         expect(page.locator("#course-notice")).to_contain_text("Stop cannot end")
         expect(live.locator(DIAGRAM)).to_have_attribute(

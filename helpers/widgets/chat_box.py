@@ -21,7 +21,7 @@ from ..steps import OUTPUT, Step
 from ..team.links import root_of
 from ..tracing.trace import NOTEBOOK_LIMIT, Trace
 from .model_seat import ModelSeat, reason_for_giving_up
-from .panel import Panel, button, picture, rendered, text_line
+from .panel import GONE, SHOWN, Panel, button, picture, rendered, text_line
 
 MECHANISMS = ("sub_agents", "AgentTool", "single_turn", "task")
 
@@ -41,7 +41,7 @@ class _ChatBox:
         hint = "As the user, type a message" if plays_all else "Type a message"
         self.text = text_line(self.submit, placeholder=hint, layout={"flex": "1"})
         self.target = w.Dropdown(description="Send to", layout={"width": "auto"})
-        self.target.layout.display = "none" if plays_all else None
+        self.target.layout.display = GONE if plays_all else SHOWN
         self.send = button("Send", self.submit, button_style="primary")
         self.verdicts = w.HBox(
             [
@@ -143,7 +143,7 @@ class _ChatBox:
         self.send.disabled = self.chat is None or self.running is not None
         self.text.disabled = self.seat.is_waiting
         is_asking = self.chat and not self.running and self.chat.awaits_confirmation
-        self.verdicts.layout.display = None if is_asking else "none"
+        self.verdicts.layout.display = SHOWN if is_asking else GONE
 
 
 def playground(make_team: Callable[[str], Any]) -> Panel:

@@ -17,7 +17,7 @@ from ..models.scripted import as_response
 from ..steps import GAVE_UP
 from ..tracing.as_text import pairs_text
 from ..tracing.model_requests import RequestStore
-from .panel import RequestPane, button, text_line
+from .panel import GONE, SHOWN, RequestPane, button, text_line
 
 Call = tuple[str, dict[str, Any]]
 _REPLY = "reply"
@@ -85,19 +85,19 @@ class ModelSeat:
         self._pane.show("", call, call.history[max(messages, default=0) :])
         self._offline, self._moves, self._calls = offline, _moves(request), []
         self._heading.value = f"<b>You are the model of {escaped(agent)}.</b> What do you do?"
-        self._pass_on.layout.display = "none" if why else None
+        self._pass_on.layout.display = GONE if why else SHOWN
         self._choice.options = [_REPLY, *self._moves]
         self._choice.index = 0
         self._show_fields(remark=why)
         self._answer = asyncio.get_running_loop().create_future()
         self._answer.add_done_callback(self._hide)
-        self.widget.layout.display = None
+        self.widget.layout.display = SHOWN
         self._send.focus()  # Scrolls to the buttons, which are below the box.
         self._fields.children[0].focus()
         return self._answer
 
     def _hide(self, _: object) -> None:
-        self.widget.layout.display = None if self.is_waiting else "none"
+        self.widget.layout.display = SHOWN if self.is_waiting else GONE
 
     def _show_fields(self, _: object = None, remark: str = "") -> None:
         tool, fixed = self._moves.get(self._choice.value, (None, {}))

@@ -13,6 +13,8 @@ from ..diagrams.request_view import request_heading, request_sections
 from ..errors import describe
 from ..steps import Entry, ModelCall
 
+# For layout.display. Not None, which the browser edition's kernel fails to send.
+SHOWN, GONE = "", "none"
 _LINES = '<div style="line-height:1.5">'
 _SETTLE_SECONDS, _ENTER_SECONDS = 0.4, 2.0
 
@@ -42,7 +44,7 @@ class RequestPane:
         self._heading.value = markup + (
             rendered(lambda: request_heading(call, True)) if call else ""
         )
-        self._sections.layout.display = None if call and call.chars else "none"
+        self._sections.layout.display = SHOWN if call and call.chars else GONE
         for part, section in request_sections(call, new).items() if call else ():
             self._folds[part].titles = (f"{section.title}: {section.note}",)
             self._folds[part].children[0].value = f"{_LINES}{section.body or 'none'}</div>"

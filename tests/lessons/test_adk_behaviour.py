@@ -41,6 +41,7 @@ from teams import (
     mode_of,
     transfer,
 )
+from travel import find_trains, get_timetable
 
 
 class Spy(BasePlugin):
@@ -513,3 +514,9 @@ async def test_11_the_limit_on_calls_starts_afresh_in_an_agent_tool():
     root = agent("boss", ask("kid"), "ok", tools=[AgentTool(kid)])
     await PlainRunner(root, RunConfig(max_llm_calls=2), plugins=[]).say("go")
     assert root.model.served + kid.model.served == 4 and RunConfig().max_llm_calls == 500
+
+
+def test_a_train_leaves_at_one_time_in_both_tools():
+    times = {train["name"]: train["departs"] for train in get_timetable("Kyoto")["departures"]}
+    assert len(times) == 56
+    assert all(times[train["name"]] == train["departs"] for train in find_trains("Kyoto")["trains"])

@@ -9,18 +9,22 @@ import sys
 
 import nbformat
 import pytest
-from google.adk.agents import LlmAgent
+from google.adk.agents import LlmAgent, RunConfig
+from google.adk.agents.invocation_context import LlmCallsLimitExceededError
+from google.adk.runners import InMemoryRunner
 from google.adk.tools import AgentTool
+from google.adk.workflow import NodeTimeoutError
 from google.genai import types
 
 import checks
 import travel
+from anatomy import anatomy
 from helpers import team_map
 from helpers.course.copies import LESSONS, lesson, lessons
 from lesson_runs import OTHER_WAY, WITHOUT_EXERCISES, exercise_in, printed, read
 from regenerate import IMAGES, execute, pair_in
 from servers import KEY, model_server
-from teams import ROOT
+from teams import ROOT, agent, ask, lookup
 
 each_lesson = pytest.mark.parametrize("path", lessons(), ids=lambda path: path.stem)
 
@@ -151,6 +155,24 @@ def test_the_quiz_names_the_lesson_for_each_miss():
 def code_of(number, *signs):
     cells = [cell.source for cell in read(lesson(number)).cells if cell.cell_type == "code"]
     return "\n".join(next(source for source in cells if sign in source) for sign in signs)
+
+
+async def test_lesson_11s_callback_does_not_swallow_the_limit_on_calls():
+    names = {"NodeTimeoutError": NodeTimeoutError}
+    exec(code_of(11, "def own_up").partition("CATCH")[0], names)
+    kid = agent("kid", *[("lookup", {})] * 9, tools=[lookup])
+    boss = agent("boss", ask("kid"), "ok", tools=[AgentTool(kid)])
+    boss.on_tool_error_callback = names["own_up"]
+    runner = InMemoryRunner(boss)
+    with pytest.raises(LlmCallsLimitExceededError):
+        await runner.run_debug("Go.", run_config=RunConfig(max_llm_calls=3), quiet=True)
+
+
+async def test_lesson_00s_picture_draws_no_tool_that_did_not_run():
+    exec(code_of(0, "desk = LlmAgent"), names := {})
+    for city, has_run in [("Kyoto", True), ("Atlantis", False)]:
+        drawn = (await anatomy(names["desk"], f"What is the weather? city: {city}")).mermaid
+        assert ("runs get_weather" in drawn) == ("STATE" in drawn) == has_run
 
 
 def test_lesson_00s_script_runs_as_a_file(tmp_path, monkeypatch):
