@@ -55,6 +55,11 @@ def _page_name(source: str) -> str:
     return re.sub(r"\.(ipynb|md)$", "", source) + ".html"
 
 
+def _linked_to_pages(markdown: str) -> str:
+    links = r"(?<=\]\()[\w-]+\.(?:ipynb|md|py)(?=[)#])"
+    return re.sub(links, lambda link: _page_name(link[0]), markdown)
+
+
 def title_and_question(lesson: Path) -> tuple[str, str]:
     """The first two paragraphs of a lesson, as Markdown."""
     title, question, *_ = "".join(json.loads(lesson.read_bytes())["cells"][0]["source"]).split(
@@ -68,10 +73,12 @@ def _write(notebook: Any, source: Path, folder: Path) -> Path:
 
     for cell in notebook.cells:
         for output in cell.get("outputs", ()):
-            output.get("data", {}).pop("text/vnd.mermaid", None)  # Leaves its SVG.
+            data = output.get("data", {})
+            data.pop("text/vnd.mermaid", None)  # Leaves its SVG.
+            if "text/markdown" in data:
+                data["text/markdown"] = _linked_to_pages(data["text/markdown"])
         if cell.cell_type == "markdown":
-            links = r"(?<=\]\()[\w-]+\.(?:ipynb|md|py)(?=[)#])"
-            cell.source = re.sub(links, lambda link: _page_name(link[0]), cell.source)
+            cell.source = _linked_to_pages(cell.source)
     exporter = HTMLExporter(raw_template=_TEMPLATE)
     page, _ = exporter.from_notebook_node(notebook, {"metadata": {"name": source.stem}})
     target = folder / _page_name(source.name)

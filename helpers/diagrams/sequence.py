@@ -38,7 +38,7 @@ config:
 _WIDEST_GAP, _NARROWEST_GAP = 320, 150  # Between lifelines.
 _LABEL_INSET = 18  # An arrow's label starts beside a bar, and must end before the next lifeline.
 _NARROWEST_BOX = 230
-_REPLY_PIXELS = 1400  # Of all of a reply's lines together, to the nearest line.
+_REPLY_PIXELS = 1400  # Of all of a reply's lines together, unless that leaves fewer than two.
 
 
 def agent_of(step: Step) -> str:
@@ -145,7 +145,7 @@ class _Drawing:
         if not goal:
             return self.labels.of_box(steps, max(self.gap + 40, _NARROWEST_BOX))
         pixels = abs(order.index(goal) - order.index(agent_of(step))) * self.gap - _LABEL_INSET
-        lines = min(style_of(step).lines, round(_REPLY_PIXELS / pixels)) or 1
+        lines = min(style_of(step).lines, max(2, _REPLY_PIXELS // pixels))
         return self.labels.of(step, pixels, lines)
 
     def focus(self, agent: str) -> list[str]:

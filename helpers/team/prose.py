@@ -88,7 +88,8 @@ def expectations(
         involved = list(dict.fromkeys([*earlier, *named]))
         if not _NEGATION.search(plain):
             if _awaits(plain, before, any_child):
-                yield sentence, list(dict.fromkeys(named or earlier or children))
+                looks_back = not named or re.search(r"\b(?:them|those|these|that)\b", plain)
+                yield sentence, (involved if looks_back else list(dict.fromkeys(named))) or children
             elif (
                 named and involved[1:] and re.search(in_order, both) and not _CONDITION.search(both)
             ):
