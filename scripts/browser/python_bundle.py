@@ -98,6 +98,15 @@ def _share_out(pure: Path, shares: list[Path]) -> None:
         unit.rename(target)
 
 
+def _slim(stdlib: Path, shares: list[Path]) -> None:
+    """Drops the standard library's source where it has bytecode, and the unused lexers."""
+    for compiled in stdlib.rglob("*.pyc"):
+        compiled.with_suffix(".py").unlink()
+    for lexer in (path for share in shares for path in share.glob("pygments/lexers/*.py")):
+        if not lexer.with_suffix(".pyc").exists():
+            lexer.unlink()
+
+
 def _notices(folders: list[Path]) -> Iterator[tuple[str, str]]:
     """Each bundled package's name, with its licence."""
     python = Path(sysconfig.get_path("stdlib"), "LICENSE.txt")
@@ -137,6 +146,7 @@ def write_python(tools: Path, work: Path) -> tuple[Path, dict[str, str]]:
     shares = [work / "shares" / Path(name).stem for name in ZIPS]
     _share_out(pure, shares)
     run(["node", HERE / "compile.mjs", runtime, work, HERE / "compile_imports.py"], work)
+    _slim(stdlib, shares)
     out.mkdir()
     for name in _RUNTIME:
         shutil.copy(runtime / name, out)
