@@ -7,6 +7,7 @@ def _start() -> None:
     import html
     import os
     import sysconfig
+    import time
     from pathlib import Path
 
     from google import genai
@@ -21,6 +22,14 @@ def _start() -> None:
     shell.Completer.use_jedi = False  # It is not bundled.
     # Pyodide reports each failed task, also one whose error a lesson has caught.
     asyncio.get_event_loop().set_exception_handler(lambda *_: None)
+
+    def sleep(seconds: float) -> None:
+        """Pyodide's own lets other tasks run meanwhile, and lesson 06 shows that none do."""
+        end = time.monotonic() + seconds
+        while time.monotonic() < end:
+            pass
+
+    time.sleep = sleep  # type: ignore[assignment]
 
     def refuse(*_: object, **__: object) -> None:
         raise briefly(ModelError(NOT_IN_A_BROWSER))
