@@ -6,7 +6,6 @@ python scripts/regenerate.py 02 03    only these
 
 import os
 import re
-import shutil
 import sys
 import tempfile
 from base64 import b64decode
@@ -17,19 +16,19 @@ import nbformat
 from nbclient import NotebookClient
 
 from helpers.course.captions import keep_only_captions
-from helpers.course.copies import LESSONS, lessons
+from helpers.course.copies import copy_lessons, lessons
 
 IMAGES = Path(__file__).resolve().parent.parent / "docs" / "images"
 
 
 def execute(notebook: nbformat.NotebookNode, **hooks: Any) -> None:
-    """Runs in a copy of the lessons' folder, because some lessons write files."""
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = shutil.copytree(LESSONS, Path(scratch) / "lessons")
+    """Runs in a learner's new folder: lessons write files, and must not meet an earlier run's."""
+    with tempfile.TemporaryDirectory() as folder:
+        copy_lessons(Path(folder))
         client = NotebookClient(
             notebook, timeout=120, record_timing=False, coalesce_streams=True, **hooks
         )
-        client.execute(cwd=str(folder))
+        client.execute(cwd=folder)
 
 
 def pair_in(cell: nbformat.NotebookNode) -> dict[str, bytes]:

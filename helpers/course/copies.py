@@ -47,7 +47,8 @@ def _originals() -> Iterator[tuple[str, bytes]]:
         yield path.name, _without_outputs(path)
     for pattern in ("*.py", "*.md", "solutions/*.py", "recorded/*.json"):
         for path in sorted(LESSONS.glob(pattern)):
-            yield path.relative_to(LESSONS).as_posix(), path.read_bytes()
+            if not path.name.startswith("my-"):  # Written by a lesson that ran in the clone.
+                yield path.relative_to(LESSONS).as_posix(), path.read_bytes()
 
 
 def _digest(content: bytes) -> str:

@@ -213,6 +213,7 @@ def test_saved_lesson(path):
     assert not re.search(r'nbval|sys\.path|pip install|"stderr"|widget-view', text, re.I)
     assert OTHER_WAY not in text and "Nothing is judged" not in text
     assert not re.search(r"\d warnings? in ", text)  # pytest's count, which nbval passes over.
+    assert "Overwriting" not in printed(*code)  # It ran among an earlier run's files.
     for data in (output.get("data", {}) for cell in code for output in cell.outputs):
         assert ("text/vnd.mermaid" in data) == ("image/svg+xml" in data)
     for cell in notebook.cells:
