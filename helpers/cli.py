@@ -218,7 +218,7 @@ def _project(args: argparse.Namespace) -> int:
         trace, failure = projects.traced(
             args.agent, args.messages, args.to, dict(args.value), state, not args.real, args.dry
         )
-    warnings = [f"Warning: {each}" for each in projects.shortfalls(trace, args.to)]
+    warnings = [f"Warning: {w}" for w in projects.shortfalls(trace, args.to, dict(args.value))]
     _put(trace, args.output, [*trace.notes, *([failure] if failure else warnings)])
     return 1 if failure else 0
 

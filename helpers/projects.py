@@ -5,6 +5,7 @@ import json
 import shlex
 import sys
 import traceback
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +28,10 @@ from .wording import listed
 
 _ENTRIES = ("agent.py", "root_agent.yaml", "__init__.py")
 _CLONE = Path(__file__).resolve().parent.parent
-_DRY = "Dry run: no tool ran. Imports, callbacks, function nodes and remote agents still do."
+_DRY = (
+    "Dry run: no tool ran, so none could transfer, pause by itself or change the state.\n"
+    "Imports, callbacks, function nodes and remote agents still run."
+)
 
 
 def _agent_folders(parent: Path) -> list[str]:
@@ -170,7 +174,7 @@ def traced(
     return chat.trace, chat.trace.mask(report)
 
 
-def shortfalls(trace: Trace, to: list[str]) -> list[str]:
+def shortfalls(trace: Trace, to: list[str], values: Iterable[str] = ()) -> list[str]:
     """Where a run that raised nothing still did less than was asked."""
     names = {step.sender for step in trace.steps} | {s.receiver for s in trace.of_kind("tool_call")}
     found = [
@@ -178,6 +182,9 @@ def shortfalls(trace: Trace, to: list[str]) -> list[str]:
         "go on in adk web, or in Python with Conversation.confirm()."
         for step in trace.of_kind("pause")
     ]
+    declared = "".join({tool for call in trace.model_calls for tool in call.tools})
+    if strays := [name for name in values if f'"{name}":' not in declared]:
+        found.append(f"No tool in this run has an argument named {listed(strays, 'or')}.")
     if missed := [target for target in to if target not in names]:
         last = "".join(f' It ended with: "{s.text[:200]}"' for s in trace.of_kind("reply")[-1:])
         advice = (

@@ -7,7 +7,7 @@ from google.adk.plugins import BasePlugin
 from google.adk.tools import AgentTool, BaseTool, exit_loop
 from google.adk.workflow import Workflow
 
-from ..adk_internals import OWN_TOOLS
+from ..adk_internals import NEEDS_CONFIRMING, OWN_TOOLS
 from ..team.links import has_own_runner
 
 
@@ -22,4 +22,10 @@ class DryRun(BasePlugin):
     async def before_tool_callback(
         self, *, tool: BaseTool, tool_args: dict[str, Any], tool_context: Context
     ) -> dict[str, str] | None:
-        return None if _only_passes_work_on(tool) else {"result": "Not run: this is a dry run."}
+        if _only_passes_work_on(tool):
+            return None
+        if await tool.check_require_confirmation(tool_args, tool_context):  # Pause, as ADK would.
+            tool_context.request_confirmation()
+            tool_context.actions.skip_summarization = True
+            return {"error": f"{NEEDS_CONFIRMING}, please approve or reject."}
+        return {"result": "Not run: this is a dry run."}

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import time
@@ -155,6 +156,37 @@ def test_a_dry_run_draws_the_call_and_makes_none(home, dry):
     assert done.returncode == 0 and "tool phone" in drawn
     assert (home / "phoned").exists() == ("Tools ran for real" in done.stderr) == (not dry)
     assert ("Dry run" in drawn) == bool(dry)
+
+
+GUARDED = """
+from pathlib import Path
+from google.adk.agents import LlmAgent
+from google.adk.tools import FunctionTool
+
+def refund(amount: int):
+    Path("paid").touch()
+
+guarded = FunctionTool(refund, require_confirmation=lambda amount: amount > 100)
+root_agent = LlmAgent(name="desk", sub_agents=[LlmAgent(name="billing", tools=[guarded])])
+"""
+
+
+def test_a_dry_run_pauses_where_a_real_one_does(home):
+    write(home, {"agent.py": GUARDED})
+
+    def steps(*words):
+        drawn = run(home, "trace", "shop", "--to", "refund", *words).stdout
+        return re.findall(r"(?:: \d+\. |next turn).*", drawn)
+
+    assert "PAUSE" in str(dry := steps("amount: 500", "--dry")) and dry == steps("amount: 500")
+    assert "Not run" in str(steps("amount: 5", "--dry")) and not (home / "paid").exists()
+
+
+@pytest.mark.parametrize(("name", "is_wrong"), [("amount", False), ("amonut", True)])
+def test_a_value_that_no_tool_takes_is_warned_of(home, name, is_wrong):
+    write(home, {"agent.py": GUARDED})
+    said = run(home, "trace", "shop", "5", "--to", "refund", "--value", f"{name}=5", "--dry").stderr
+    assert (f"argument named {name}." in said) == is_wrong
 
 
 @pytest.mark.parametrize(("to", "cause"), [("leave", "SystemExit"), ("broken", "no server at")])
