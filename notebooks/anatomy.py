@@ -22,7 +22,7 @@ _HEAD = """---
 config:
   themeVariables:
     actorLineColor: "#88888855"
-  sequence: {mirrorActors: false, height: 40, width: 110, actorMargin: 30, boxMargin: 4}
+  sequence: {height: 30, width: 110, actorMargin: 30, boxMargin: 4}
 ---
 sequenceDiagram
 participant you as your code

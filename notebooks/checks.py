@@ -10,7 +10,8 @@ import inspect
 import re
 import traceback
 from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,20 +21,20 @@ from google.adk.models import BaseLlm, LlmRequest, LlmResponse
 from google.adk.plugins import BasePlugin
 from google.adk.workflow import FunctionNode
 from google.genai import types
+from pydantic import TypeAdapter
 
 from helpers import Conversation, OfflineModel, ScriptedModel, Trace
 from helpers.errors import briefly, describe, nearest
 from helpers.exercises import Examiner, NewChat, examine, give_verdict
 from helpers.models.scripted import as_response
-from helpers.steps import STAND_IN
-from helpers.team.links import links_from, may_grow, members, root_of, tools_of
-from travel import book_room, find_hotels
+from helpers.steps import STAND_IN, are_parallel
+from helpers.team.links import links_from, may_grow, members, names_in, root_of, tools_of
+from travel import book_room, find_hotels, get_timetable
 
 Hint = str | None
 _JUDGES: dict[str, Examiner] = {}
 # These judge a test that you wrote, and return the run to draw as well.
 _TEST_JUDGES: dict[str, Callable[[Any], Awaitable[tuple[Hint, Trace | None]]]] = {}
-_LAST_TRAIN = "19:45"  # Only the full timetable has it.
 _CITIES = "Kyoto|Osaka|Hiroshima|Kanazawa"
 _TRAIN = "Find me a train to Kyoto."
 _NO_INSTRUCTIONS = f"(The {STAND_IN} does not follow instructions, so only the design counts.)"
@@ -47,13 +48,15 @@ TRIP = [
 ]
 
 
-async def check(name: str, make_team: Callable[..., Any]) -> None:
+async def check(name: str, make_team: Callable[..., Any], **demands: bool) -> None:
+    """`demands` are what a lesson asks for that its older copies did not."""
     solution = Path(__file__).parent / "solutions" / f"{name}.py"
     if name in _TEST_JUDGES:
         give_verdict(*await _TEST_JUDGES[name](make_team), solution)
     elif name in _JUDGES:
         build = (lambda: _vetted(make_team)) if callable(make_team) else make_team
-        await examine(_JUDGES[name], build, solution, name in ("bad_day", "end_the_loop"))
+        judge = partial(_JUDGES[name], **demands)
+        await examine(judge, build, solution, name in ("bad_day", "end_the_loop"))
     else:
         known = nearest(name, [*_JUDGES, *_TEST_JUDGES])
         raise briefly(ValueError(f"No exercise is named {name!r}. {known}"))
@@ -75,21 +78,15 @@ def _team(chat: Conversation) -> list[Any]:
     return members(chat.app.root_agent) if chat.app.root_agent else []
 
 
-def _uses(tool: Any) -> tuple[str, ...]:
-    """The names that a tool's own code refers to."""
-    code = getattr(getattr(tool, "func", tool), "__code__", None)
-    return code.co_names if code else ()
-
-
 def _builds_an_agent(tool: Any) -> bool:
-    return bool({"LlmAgent", "Agent"} & set(_uses(tool)))
+    return bool({"LlmAgent", "Agent"} & set(names_in(tool)))
 
 
 def _vetted(make_team: Callable[..., Any]) -> Any:
     """The team, unless it has a slip whose own error would point away from the fix."""
     for node in members(root_of(team := make_team(), "The check")):
         function = getattr(make_team, "__globals__", {}).get(node.name)
-        is_a_builder = _builds_an_agent(function) and "run_node" not in _uses(function)
+        is_a_builder = _builds_an_agent(function) and "run_node" not in names_in(function)
         if isinstance(node, FunctionNode) and is_a_builder:
             raise TypeError(f"{node.name} builds an agent. In edges, call it: {node.name}().")
         ways = [(link.name, link.via) for link in links_from(node)]
@@ -104,7 +101,7 @@ def _forms_of(chat: Conversation, wanted: str) -> dict[str, list[str]]:
     forms: dict[str, list[str]] = {}
     for agent in _team(chat):
         for name, tool in tools_of(agent).items():
-            if (wanted in name or wanted in _uses(tool)) and not _builds_an_agent(tool):
+            if (wanted in name or wanted in names_in(tool)) and not _builds_an_agent(tool):
                 forms.setdefault(name, []).append(agent.name)
     return forms
 
@@ -120,7 +117,8 @@ def _note_takers(chat: Conversation) -> list[str]:
     return [
         name
         for name, tool in tools.items()
-        if "state" in _uses(tool) and not any(n.startswith("find_") for n in (name, *_uses(tool)))
+        if "state" in names_in(tool)
+        and not any(n.startswith("find_") for n in (name, *names_in(tool)))
     ]
 
 
@@ -139,6 +137,12 @@ def _values(chat: Conversation, message: str) -> dict[str, Any]:
         for each in inspect.signature(function).parameters.values() if callable(function) else ():
             if facts and each.annotation in (str, "str", bool) and each.default is each.empty:
                 values.setdefault(each.name, True if each.annotation is bool else facts[-1])
+    fact = values.get("need") or values.get("city")
+    for schema in filter(None, (getattr(agent, "input_schema", None) for agent in _team(chat))):
+        for name, field in getattr(schema, "model_fields", {}).items():
+            if fact and not field.is_required():  # Unless it is given, the stand-in leaves it out.
+                with suppress(ValueError):
+                    values.setdefault(name, TypeAdapter(field.annotation).validate_python(fact))
     return values
 
 
@@ -198,7 +202,10 @@ def _why_unused(chat: Conversation, turn: Trace, tool: str) -> str:
     if ran and said.text.endswith("?") and STAND_IN not in said.text:
         was_called = any(step.receiver == ran[0] for step in turn.of_kind("delegate"))
         why = f" (The {STAND_IN} passes on only the latest message. A real model might add more.)"
-        return f"{ran[0]} has it, but was not sent all that it needs. {ending}{why * was_called}"
+        why *= was_called
+        if chat.state:
+            why = f" The state was {chat.state}, but a model gets only what its instruction names."
+        return f"{ran[0]} has it, but was not sent all that it needs. {ending}{why}"
     if ran:
         return f"{ran[0]} has it. {ending}"
     if not isinstance(chat.app.root_agent, LlmAgent):
@@ -254,6 +261,26 @@ def _not_for(chat: Conversation, turn: Trace, tool: str, city: str) -> Hint:
         wrong = f"{call.sender} called {call.receiver}({call.text})"
         return f"{_in(turn)} {wrong}, but the traveller wants {city}. {fixed}"
     return None
+
+
+def _lost(turn: Trace, **signs: str) -> Hint:
+    """Names what a tool found that got neither to the traveller nor to whoever answered last."""
+    if not (replies := turn.of_kind("reply")):
+        return f"{_in(turn)} nobody answered the traveller."
+    last = replies[-1].sender
+    found = " ".join(step.text for step in turn.of_kind("tool_result"))
+    requests = [call for call in turn.model_calls if call.agent == last][-1:]
+    sent = [text for c in requests for text in (c.instruction, *(row.text for row in c.history))]
+    known = " ".join([*sent, *(reply.text for reply in replies)])
+    for what, sign in signs.items():
+        if re.search(sign, found, re.I) and not re.search(sign, known, re.I):
+            why = f" A tool had found it, but {last} was never sent it." * bool(requests)
+            return f"{_in(turn)} the answer leaves out the {what}.{why}"
+    return None
+
+
+def _has_the_timetable(text: str) -> bool:
+    return all(row["departs"] in text for row in get_timetable("Kyoto")["departures"])
 
 
 # Lesson 01.
@@ -321,6 +348,7 @@ async def desk_first(new_chat: NewChat) -> Hint:
 # Lesson 03.
 
 _BOTH = "Find me a train and a hotel in Kyoto.", "find_trains", "find_hotels"
+_BOTH_FOUND = {"train": "Nozomi|8:00", "hotel": "Maple"}
 
 
 @_exercise
@@ -330,7 +358,7 @@ async def one_voice(new_chat: NewChat) -> Hint:
         return hint
     if (finder := _caller_of(chat, turn, "find_trains")) == _caller_of(chat, turn, "find_hotels"):
         return f"{_in(turn)} {finder} did both jobs. Each specialist should do its own part."
-    return None
+    return _lost(turn, **_BOTH_FOUND)
 
 
 @_exercise
@@ -340,10 +368,14 @@ async def light_desk(new_chat: NewChat) -> Hint:
     hotel = await _say(chat, "Find me a hotel in Kyoto.", "find_hotels")
     for turn in (bulky, hotel):
         for call in turn.model_calls:
-            if call.agent == _root(chat) and _LAST_TRAIN in call.text:
+            if call.agent == _root(chat) and _has_the_timetable(call.text):
                 size = f"a request of {call.chars:,} chars"
                 return f"{_in(turn)} {call.agent} was sent the full timetable, in {size}."
     hint = _unused(chat, bulky, "get_timetable") or _unused(chat, hotel, "find_hotels")
+    read = " ".join(step.text for step in bulky.of_kind("tool_result"))
+    count = len(get_timetable("Kyoto")["departures"])
+    if not (hint or _has_the_timetable(read) or re.search(rf"(?<![\d:]){count}(?![\d:])", read)):
+        return f"{_in(bulky)} no agent got the whole timetable or its length, which is {count}."
     return hint or _other_voice(chat)
 
 
@@ -385,6 +417,8 @@ async def share_a_fact(new_chat: NewChat) -> Hint:
         return f"{_in(turn)} {finder} was sent the whole history. Keep it an agent tool."
     told = _told(turn, finder)
     if "vegetarian" not in told and "vegetarian" not in str(chat.state).lower():
+        if any("vegetarian" in step.text.lower() for step in fact.of_kind("state")):
+            return f"{_in(turn)} the fact was gone from the state. A temp: key lasts for one turn."
         said = "".join(f' {step.sender} said: "{step.text}"' for step in fact.of_kind("reply"))
         advice = said if _note_takers(chat) else " No tool writes to it; note_need would."
         return f"{_in(fact)} the fact was not written to the state.{advice}"
@@ -460,7 +494,7 @@ async def half_an_answer(new_chat: NewChat) -> Hint:
             f"{_in(turn)} {asked[0]} reported back, but {_root(chat)} then handed the conversation "
             f"to {turn.speaker}, and never got to combine the two answers."
         )
-    return None if turn.speaker else f"{_in(turn)} nobody answered the user."
+    return _lost(turn, **_BOTH_FOUND)
 
 
 @_exercise
@@ -531,7 +565,8 @@ async def not_stored(new_chat: NewChat) -> Hint:
         if hint := _not_for(chat, turn, "find_hotels", city):
             return hint
         sent = turn.sent_to(_caller_of(chat, turn, "find_hotels") or "", 0)
-        if "Kyoto" in sent.instruction and city not in sent.instruction:
+        # The starter's own sentence, filled in. Other prose is for a real model to judge.
+        if city != "Kyoto" and "Find a hotel in Kyoto." in sent.instruction:
             return f"{_in(turn)} the instruction of {sent.agent} said Kyoto, whoever is asking."
     return None
 
@@ -568,7 +603,7 @@ async def _planner_faults(chat: Conversation, city: str, nights: str) -> dict[st
     if not browsing and len(weather.model_calls) > 2:
         browsing = f"{_in(weather)} the follow-up took {len(weather.model_calls)} model calls."
 
-    readers = {call.agent for call in chat.trace.model_calls if _LAST_TRAIN in call.text}
+    readers = {call.agent for call in chat.trace.model_calls if _has_the_timetable(call.text)}
     others = " and ".join(sorted(readers - {_caller_of(chat, bulky, "get_timetable")}))
     spread = f"The full timetable of turn 3 was also sent to {others}." if others else None
 
@@ -614,7 +649,7 @@ def _left_to_a_model(chat: Conversation, turn: Trace) -> Hint:
 
 
 @_exercise
-async def in_order(new_chat: NewChat) -> Hint:
+async def in_order(new_chat: NewChat, aloud: bool = False) -> Hint:
     for city, forecast, sight in [("Kyoto", "sunny", "Fushimi"), ("Kanazawa", "rain", "Kenrokuen")]:
         chat = new_chat()
         turn = await _say(chat, f"Plan my day in {city}.", "get_weather", "find_sights")
@@ -623,13 +658,17 @@ async def in_order(new_chat: NewChat) -> Hint:
             return hint
         first, second = (_caller_of(chat, turn, tool) for tool in ("get_weather", "find_sights"))
         acting = [step.sender for step in turn.of_kind("model_call")]
-        threads = {step.thread for step in turn.of_kind("tool_call")}
-        if first == second or len(threads) > 1 or first in acting[acting.index(second or "") :]:
+        threads = {step.sender: step.thread for step in turn.of_kind("tool_call")}
+        is_early = are_parallel(threads[first or ""], threads[second or ""])
+        if first == second:
+            return f"{_in(turn)} {first} did both jobs, so a model chose their order."
+        if is_early or first in acting[acting.index(second or "") :]:
             return f"{_in(turn)} {second} started before {first} had finished with the weather."
-        told = " ".join(step.text for step in turn.of_kind("reply"))
-        for what, word in [("weather", forecast), ("sights", sight)]:
-            if word not in told:
-                return f"{_in(turn)} the workflow's final answer leaves out the {what}."
+        if hint := _lost(turn, weather=rf"\b{forecast}", sights=sight):
+            return hint
+        if aloud and not turn.speaker:
+            fix = "Have the last node return Event(message=...)."
+            return f"{_in(turn)} the answer is only an output, which adk run does not show. {fix}"
     return None
 
 
@@ -662,8 +701,7 @@ async def rainy_day(new_chat: NewChat) -> Hint:
             return f"{_in(turn)} the forecast was {weather}, and yet {extra} called {unwanted}."
         if hint := _not_for(chat, turn, wanted, city):
             return hint
-        told = " ".join(step.text for step in turn.of_kind("reply"))
-        if not re.search("Noodle|Fushimi|Kenrokuen", told):
+        if _lost(turn, find="Noodle|Fushimi|Kenrokuen"):
             remarks = "".join(f" The diagram says: {step.text}." for step in turn.of_kind("note"))
             return f"{_in(turn)} the traveller was not told what {wanted} found.{remarks}"
     return None
@@ -717,7 +755,8 @@ async def _catch_a_guess(test: Any) -> tuple[Hint, Trace | None]:
     }
     for fault, script in faults.items():
         if not await _objection(test, trace := await _booking_run("chat", *script)):
-            return f"This team {fault}, and no assert in your test failed.", trace
+            passed = "no assert in your test failed. What a test returns does not count."
+            return f"This team {fault}, and {passed}", trace
     return None, sound[0]
 
 
@@ -774,7 +813,9 @@ async def _ask_for_trains(chat: Conversation, failing: list[str], working: str) 
             return f"{_in(turn)} nobody answered. The run raised {describe(error)}"
         if not _forms_of(chat, "find_trains_live"):
             return "No agent has find_trains_live, or a tool that calls it."
-        if turn.speaker == _root(chat) or turn.of_kind("delegate") or not turn.speaker:
+        if any(step.receiver == turn.speaker for step in turn.of_kind("delegate")):
+            return f"{_in(turn)} {turn.speaker} was called as a task. It should be transferred to."
+        if turn.speaker in (_root(chat), None):
             return f"{_in(turn)} {turn.speaker or 'nobody'} answered, and a sub-agent should."
         if turn.next_agent != turn.speaker:
             return (

@@ -32,6 +32,7 @@ def to_svg(mermaid: str) -> str | None:
         raise
     # mmdr makes its boxes too narrow for their type.
     svg = re.sub(r'(class="noteText"[^>]*font-size:)14px', r"\g<1>13px", svg)
+    svg = svg.replace('"messageText" dy="1em"', '"messageText" dy="0.7em"')  # Off its arrow.
     if 'aria-roledescription="flowchart' in svg:
         svg = svg.replace(";font-size:16px;", ";font-size:14px;")
     box = re.search(r'viewBox="(\S+) (\S+) (\S+) (\S+)"', svg)

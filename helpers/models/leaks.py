@@ -31,7 +31,7 @@ def _parts(thing: object) -> Iterable[object]:
         with suppress(ValueError):  # A variable that is not set yet.
             return [cell.cell_contents for cell in thing.__closure__ or ()]
     if isinstance(thing, LlmAgent):
-        return [value for name, value in thing if name.endswith("_callback")]
+        return team.callbacks_of(thing)
     return getattr(thing, "__dict__", {}).values()
 
 
@@ -72,5 +72,5 @@ def vet_all(root: BaseNode | None, plugins: Iterable[BasePlugin]) -> None:
         vet(plugin)
     for node in team.members(root) if root else ():
         vet(node)
-        for tool in [*getattr(node, "tools", ()), getattr(node, "tool", None)]:
+        for tool in team.everything_called_by(node):
             vet(tool, node.name)

@@ -130,6 +130,21 @@ def tools_of(node: BaseNode) -> dict[str, Any]:
     return {name: tool for name, tool in named.items() if name}
 
 
+def everything_called_by(node: BaseNode) -> list[Any]:
+    """An agent's tools and toolsets of every kind, or the one tool that a workflow's node is."""
+    return [*getattr(node, "tools", ()), *filter(None, [getattr(node, "tool", None)])]
+
+
+def callbacks_of(node: BaseNode) -> list[object]:
+    return [value for name, value in node if name.endswith("_callback") and value]
+
+
+def names_in(tool: object) -> tuple[str, ...]:
+    """The names that a tool's own code refers to."""
+    code = getattr(getattr(tool, "func", tool), "__code__", None)
+    return code.co_names if code else ()
+
+
 def _outwards(start: BaseNode) -> Iterator[tuple[BaseNode, Link | None]]:
     """All that work can reach from `start`, nearest first, each with the first link on the way."""
     queue: deque[tuple[BaseNode, Link | None]] = deque([(start, None)])

@@ -37,13 +37,8 @@ def _is_sent_on(child: BaseNode, parent: LlmAgent) -> bool:
     """Whether a child is told, or has code, to pass the conversation on."""
     others = [agent.name for agent in [parent, *parent.sub_agents] if agent is not child]
     tools = getattr(child, "tools", ())
-    moves = any("transfer_to_agent" in _names_in(tool) for tool in tools)
+    moves = any("transfer_to_agent" in links.names_in(tool) for tool in tools)
     return moves or prose.sends_on(instruction_of(child), others)
-
-
-def _names_in(tool: object) -> tuple[str, ...]:
-    code = getattr(getattr(tool, "func", tool), "__code__", None)
-    return code.co_names if code else ()
 
 
 def waits_for_a_transfer(team: Survey) -> Found:
@@ -92,7 +87,7 @@ def names_a_stranger(team: Survey) -> Found:
 
 def _may_write_any_key(node: BaseNode) -> bool:
     """Whether a node runs code of the project that is given the state."""
-    if any(value for name, value in node if name.endswith("_callback")):
+    if links.callbacks_of(node):
         return True
     if not isinstance(node, LlmAgent):
         plain = isinstance(node, Workflow | JoinNode) or adk.is_a(node, adk.IN_ORDER + adk.AT_ONCE)
@@ -192,8 +187,7 @@ def cannot_reach_the_user(team: Survey) -> Found:
         for link in team.down(caller, AGENT_TOOL):
             where = f"inside the AgentTool {link.name} of {caller.name}"
             for node in team.below(link.receiver):
-                tools = [*getattr(node, "tools", ()), getattr(node, "tool", None)]
-                for tool in filter(adk.asks_for_confirmation, tools):
+                for tool in filter(adk.asks_for_confirmation, links.everything_called_by(node)):
                     what = getattr(tool, "name", "its tools")
                     yield Mistake(
                         node,

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Literal
 
 import pytest
-from google.adk.agents import Context, LlmAgent, SequentialAgent
+from google.adk.agents import Context, LlmAgent, ParallelAgent, SequentialAgent
 from google.adk.apps import App
 from google.adk.events import Event
 from google.adk.plugins import BasePlugin, ReflectAndRetryToolPlugin
@@ -192,6 +192,34 @@ def joined_after_a_route():
     return Workflow(name="day", edges=[*edges, (wet, join), (dry, join)])
 
 
+def joined_in_order():
+    first, join = sky(), JoinNode(name="j")
+    edges = [("START", first, message_again, views(), join), (first, join)]
+    return Workflow(name="day", edges=edges)
+
+
+def in_small_letters(node_input: str, forecast: str):
+    return Event(message=f"{forecast} {node_input}".lower())
+
+
+def in_a_row(kind):
+    return kind(name="both", sub_agents=[rail(), lodging()])
+
+
+def first_and_last(city: City):
+    rows = get_timetable(city)["departures"]
+    return {"count": len(rows), "first": rows[0]["departs"], "last": rows[-1]["departs"]}
+
+
+def first_three(city: City):
+    return get_timetable(city)["departures"][:3]
+
+
+def jot(need: str, tool_context: ToolContext):
+    tool_context.state["temp:n"] = need
+
+
+OPTIONAL = {"diet": (str | None, None), "budget": (int | None, None)}
 FORECAST = {"output_key": "forecast"}
 NEEDS, CITY = "The traveller's needs: {needs?}", "The city: {city?}"
 DIET = Literal["vegetarian", "any"]
@@ -286,6 +314,7 @@ DESIGNS = {
             lambda: desk(kid("rail", in_time, **CATCH)),
             lambda: desk(kid("rail", safely)),
             lambda: retrying(desk(kid("rail", in_time))),
+            lambda: desk(kid("rail", AgentTool(kid("ask", find_trains_live, timeout=1)), **CATCH)),
         ],
         {
             "hung for Kanazawa": lambda: desk(kid("rail", not_to_hiroshima, **CATCH)),
@@ -380,6 +409,7 @@ DESIGNS = {
             lambda: desk(rail(**TASK), tools=[AgentTool(lodging())]),
         ],
         {
+            "desk was never sent it": lambda: calling(in_a_row(SequentialAgent)),
             "both did both jobs": lambda: calling(kid("both", find_trains, find_hotels)),
             "An AgentTool goes in tools": lambda: desk(AgentTool(rail())),
             "Keep one way": lambda: desk(child := rail(), tools=[AgentTool(child)]),
@@ -400,8 +430,10 @@ DESIGNS = {
             lambda: calling(rail(about="Looks up train schedules."), tools=[find_hotels]),
             lambda: desk(rail(**ONCE), lodging(**ONCE)),
             lambda: calling(kid("both", get_timetable, find_hotels)),
+            lambda: desk(tools=[first_and_last, find_hotels]),
         ],
         {
+            "or its length, which is 56": lambda: desk(tools=[first_three, find_hotels]),
             "turn 1": lambda: desk(tools=[get_timetable, find_hotels]),
             'in Kyoto."), desk was sent the full': lambda: desk(rail(), tools=[find_hotels]),
             "rail spoke to the user": lambda: desk(rail(), lodging()),
@@ -426,6 +458,7 @@ DESIGNS = {
             lambda: calling(dining(instruction=NEEDS), tools=[set_diet]),
             lambda: calling(dining(input_schema=create_model("Meal", city=str, diet=str))),
             lambda: calling(dining(input_schema=create_model("Meal", city=City, diet=DIET))),
+            lambda: calling(dining(input_schema=create_model("Meal", city=City, **OPTIONAL))),
             lambda: calling(dining(instruction="Vegetarian? {meatless?}"), tools=[flag_diet]),
             lambda: desk(dining(instruction=f"Vegetarian? {NEEDS}", **ONCE), tools=[note_need]),
         ],
@@ -434,6 +467,7 @@ DESIGNS = {
                 dining(instruction="The traveller is vegetarian."), tools=[note_need]
             ),
             "written into the team": lambda: calling(dining(instruction="Vegetarian food.")),
+            "lasts for one turn": lambda: calling(dining(instruction="{temp:n?}"), tools=[jot]),
             "does not read that key": lambda: calling(dining(), tools=[note_need]),
             "all the same": lambda: calling(
                 dining(instruction=f"The traveller is vegetarian. {NEEDS}"), tools=[note_need]
@@ -478,8 +512,11 @@ DESIGNS = {
             lambda: desk(kid("rail", trains_then("lodging")), lodging()),
             lambda: desk(kid("rail", trains_then("desk")), lodging()),
             lambda: desk(tools=[find_trains, find_hotels]),
+            lambda: desk(in_a_row(SequentialAgent)),
         ],
         {
+            "leaves out the train": lambda: calling(in_a_row(SequentialAgent)),
+            "desk was never sent it": lambda: calling(in_a_row(ParallelAgent)),
             "never got to combine": lambda: desk(rail(**ONCE), lodging()),
             "then handed": lambda: desk(rail(), tools=[AgentTool(lodging())]),
             "does not follow instructions": lambda: desk(rail(), lodging(), instruction="Do both!"),
@@ -527,7 +564,7 @@ DESIGNS = {
         {
             "wants Hiroshima": lambda: calling(rail(instruction="Find trains to Kanazawa.")),
             "rail spoke to the user": lambda: desk(rail()),
-            "was not sent all": lambda: calling(rail(), tools=[note_city]),
+            "only what its instruction names": lambda: calling(rail(), tools=[note_city]),
         },
     ),
     "missing_output": (
@@ -545,6 +582,7 @@ DESIGNS = {
     "not_stored": (
         [
             lambda: desk(lodging(instruction=CITY)),
+            lambda: desk(lodging(instruction="Use the city that is named, for example Kyoto.")),
             lambda: desk(lodging(instruction="In {city}."), tools=[note_city]),
             lambda: calling(lodging(instruction="In {city}."), tools=[remember]),
         ],
@@ -560,11 +598,17 @@ DESIGNS = {
             lambda: day(keep_message, sky(**FORECAST), views(instruction="{city}"), sum_up),
             lambda: SequentialAgent(name="day", sub_agents=[sky(), views()]),
             lambda: day(by_hand),
+            joined_in_order,
+            lambda: day(sky(**FORECAST), message_again, views(), in_small_letters),
+            lambda: day(
+                sky(**FORECAST), message_again, views(), kid("host", instruction="{forecast}")
+            ),
         ],
         {
             "views has it, but was not sent": lambda: day(sky(), views()),
             "leaves out the weather": lambda: day(sky(), message_again, views()),
             "started before sky had finished": lambda: day((sky(), views()), JoinNode(name="j")),
+            "guide did both jobs": lambda: day(guide()),
             "views started before": lambda: day(views(), message_again, sky()),
             "wants Kanazawa": lambda: day(sky(**FORECAST), always_kyoto, views(), sum_up),
             "call it: make_hotels()": lambda: day(make_hotels, views()),
@@ -653,6 +697,13 @@ async def test_the_light_desk_holds_for_a_child_that_does_as_it_is_asked(capsys)
 
     await checks.check("light_desk", obedient)
     assert checks.TRIP[2].startswith("How many") and capsys.readouterr().out == "✓ Passed.\n"
+
+
+@pytest.mark.parametrize(("last", "verdict"), [(sum_up, "only an output"), (in_small_letters, "✓")])
+async def test_lesson_09_wants_an_answer_that_adk_run_shows(last, verdict, capsys):
+    team = lambda: day(sky(**FORECAST), message_again, views(), last)  # noqa: E731
+    await checks.check("in_order", team, aloud=True)
+    assert verdict in capsys.readouterr().out
 
 
 def make_hotels():

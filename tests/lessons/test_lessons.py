@@ -119,6 +119,7 @@ def run_with(number, changes, last, again=()):
 
 
 TRAIN, TIMETABLE = "Find me a train to Kyoto.", "Show me the whole timetable."
+COUNT = "How many departures are in the timetable for Kyoto?"
 
 
 @pytest.mark.slow
@@ -128,12 +129,13 @@ TRAIN, TIMETABLE = "Find me a train to Kyoto.", "Show me the whole timetable."
         (2, {TRAIN: "When does the next shinkansen leave for Hiroshima?"}, "speaker_guess.reveal"),
         (2, {TRAIN: "Hello"}, "speaker_guess.reveal"),
         (2, {TRAIN: "I want to take the train", TIMETABLE: "Kyoto"}, "looked_up ="),
+        (5, {COUNT: "When is the first train to Kyoto?"}, "team_guess.reveal"),
         (3, {TIMETABLE: "What time is the last train to Kyoto?"}, "has_a_city ="),
     ],
 )
 def test_a_learners_own_words_earn_no_false_verdict(number, changes, last):
     said = printed(run_with(number, changes, last)[-1])
-    assert OTHER_WAY in said or "Nothing is judged" in said
+    assert OTHER_WAY in said or "nothing is judged" in said.lower()
 
 
 @pytest.mark.slow
