@@ -22,19 +22,23 @@ _ORDINARY_WORDS = re.compile(r"(?!.{16})(?!.*[a-z][A-Z])(?:[^\W\d]|[ '.,-])*")
 _SIGN = re.compile(
     r"pass|secret|credential|authoriz|cookie|pwd|pin|cvv|jwt|card|key|token|bearer|://"
 )
-# `name=`, `name:`, `"name":`, the same inside a JSON string, and `--name `.
+# `name=`, `name:`, `"name":`, the same inside a JSON string or in bold, and `--name `.
 _LABEL = re.compile(
-    r"""(?<!\w)((?i:(?:api|private|access|secret) )?[A-Za-z_][\w-]{0,60})\\*["']?\s*[:=]\s*"""
+    r"""(?<!\w)((?i:(?:api|private|access|secret) )?[A-Za-z_][\w-]{0,60})"""
+    r"""(?:\\*["']|\*\*)?\s*[:=](?:\*\*(?= ))?\s*(?:b(?=\\*["']))?"""
     r"|--([\w-]{1,60}) +(?!-)"
 )
 _SCHEME = r"(?i:bearer|basic|token|digest|bot|api-?key) "
 _PLAIN_VALUE = re.compile(
     r"""(\\+["']).*?(?:(?<!\\)\1|$)"""  # Quoted, inside a JSON string.
     r"""|(["'])(?:\\.|(?!\2).)*\2?"""  # Quoted.
+    r"|-----BEGIN.*?(?:-----END[A-Z ]*-----|$)"
+    r"|\d+(?: \d+)+\b"  # A card's number.
+    r"""|[\w.-]+=[^\s;"'\\]*(?:; ?[\w.-]+=[^\s;"'\\]*)+"""  # Cookies.
     rf"""|(?:{_SCHEME})?[^\s,;&"'}})\\]+""",
     re.S,
 )
-_UNNAMED = re.compile(r"(?<=\bBearer )([\w.~+/=-]{8,})|(?<=://)[^\s:/@]*:([^\s/@]+)(?=@)")
+_UNNAMED = re.compile(r"""(?<=\bBearer )([\w.~+/=-]{8,})|(?<=://)[^\s:/@]*:([^\s/"']+)(?=@)""")
 _NO_VALUE = re.compile(r"\W*(?:null|none|true|false|hidden|key)?\W*", re.I)
 _PIECE = re.compile(r'"(?:\\.|[^"\\])*"|[\[\]{}]')  # Of a list or an object.
 _ESCAPED_PIECE = re.compile(r'\\".*?(?<!\\)\\"|[\[\]{}]')
@@ -99,7 +103,7 @@ def _secret_values(text: str) -> Iterator[str]:
     for start, end in _secret_spans(text):
         value = text[start:end]
         inner = re.findall(r'"((?:\\.|[^"\\])*)"(?!\s*:)', value) if value[0] in "[{" else []
-        yield from inner or [re.sub(f"^{_SCHEME}", "", value.strip("\\\"'"))]
+        yield from inner or [re.sub(f"^{_SCHEME}", "", value.strip("\\\"'`"))]
     yield from (found[1] or found[2] for found in _UNNAMED.finditer(text))
 
 

@@ -82,6 +82,19 @@ class LiveTranslator(Translator):
             self.note(f"A callback can answer for the tools of {origin.agent}.")
         return call
 
+    def tool_ended(
+        self, origin: Origin, name: str, call_id: str | None, args: dict[str, Any]
+    ) -> None:
+        """A call is drawn as its model wrote it, so say where that is not what was passed on."""
+        if (call := self.tool_started(origin, name, call_id)) and isinstance(call.args, dict):
+            changed = [
+                k for k in call.args | args if as_json(call.args.get(k)) != as_json(args.get(k))
+            ]
+            if changed:
+                agent = call.inside.holder if call.via else call.caller
+                here = Place(agent, call.outside, call.inside.thread)
+                self._recorder.remark(here, "note", "arguments were changed", ", ".join(changed))
+
     def run_started_inside(self, call: Call, agent: str, request: str) -> LiveTranslator | None:
         """A translator for a session that a tool has started. None if that call has ended."""
         if not call.is_open:

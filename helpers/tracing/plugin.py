@@ -45,6 +45,13 @@ def _may_answer_for_tools(plugin: BasePlugin) -> bool:
     return function is not BasePlugin.before_tool_callback and not is_known
 
 
+def _is_guarded(context: Context) -> bool:
+    """Whether a callback may answer for an agent's tools, or change their arguments."""
+    run = context.get_invocation_context()
+    has_one = bool(getattr(run.agent, "before_tool_callback", None))
+    return has_one or any(map(_may_answer_for_tools, run.plugin_manager.plugins))
+
+
 def _watching(hook: Hook[P]) -> Hook[P]:
     """Tells the watchers after a hook, and turns its fault into a note: raising kills the run."""
 
@@ -228,12 +235,17 @@ class TracePlugin(BasePlugin):
     ) -> None:
         call, origin = None, origin_in(tool_context)
         if run := self._runs.get(key_of(tool_context.session)):
-            context = tool_context.get_invocation_context()
-            is_guarded = bool(getattr(context.agent, "before_tool_callback", None))
-            is_guarded |= any(map(_may_answer_for_tools, context.plugin_manager.plugins))
-            call_id = tool_context.function_call_id
+            call_id, is_guarded = tool_context.function_call_id, _is_guarded(tool_context)
             call = run.translator.tool_started(origin, tool.name, call_id, is_guarded)
         self._call.set((run, call) if run and call else None)
+
+    @_watching
+    async def after_tool_callback(
+        self, *, tool: BaseTool, tool_args: dict[str, Any], tool_context: Context, result: Any
+    ) -> None:
+        if (run := self._runs.get(key_of(tool_context.session))) and _is_guarded(tool_context):
+            call_id = tool_context.function_call_id
+            run.translator.tool_ended(origin_in(tool_context), tool.name, call_id, tool_args)
 
     @_watching
     async def on_tool_error_callback(

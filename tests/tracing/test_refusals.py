@@ -307,3 +307,16 @@ async def test_a_toolset_that_fails_to_load_is_one_error_on_its_agent(run):
     kid = agent("kid", ("lookup", {}), "k", tools=[Down(), lookup])
     (error,) = (await run(agent("boss", ask("kid"), "ok", tools=[AgentTool(kid)]))).of_kind("error")
     assert error.sender == "kid" and "Down, which failed to load: no server" in error.text
+
+
+@pytest.mark.parametrize("name", ["kid", "lookup"])
+@pytest.mark.parametrize("words", ["Ada", "[name]"])
+async def test_arguments_that_a_callback_changes_are_named(run, name, words):
+    def redact(tool, args, tool_context):
+        args.update(dict.fromkeys(args, words))
+
+    call = ask("kid", "Ada") if name == "kid" else ("lookup", {"q": "Ada"})
+    tools = [AgentTool(agent("kid", "Found.")), lookup]
+    trace = await run(agent("boss", call, "ok", tools=tools, before_tool_callback=redact))
+    changed = f"arguments were changed: {'request' if name == 'kid' else 'q'}"
+    assert [step.text for step in trace.of_kind("note", "aside")] == [changed] * (words != "Ada")
