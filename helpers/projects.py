@@ -29,8 +29,9 @@ from .wording import listed
 _ENTRIES = ("agent.py", "root_agent.yaml", "__init__.py")
 _CLONE = Path(__file__).resolve().parent.parent
 _DRY = (
-    "Dry run: no tool ran, so none could transfer, pause by itself or change the state.\n"
-    "Imports, callbacks, function nodes and remote agents still run."
+    "Dry run: no tool ran, nor its before_tool_callback,\n"
+    "so none could refuse, transfer or change the state.\n"
+    "Imports, other callbacks, function nodes and remote agents still run."
 )
 
 

@@ -186,6 +186,9 @@ def cannot_reach_the_user(team: Survey) -> Found:
     for caller in team.agents:
         for link in team.down(caller, AGENT_TOOL):
             where = f"inside the AgentTool {link.name} of {caller.name}"
+            fix = "Move it to an agent that talks to the user."
+            if isinstance(link.receiver, LlmAgent):
+                fix = f'Put {link.name} in sub_agents, with mode="single_turn".'
             for node in team.below(link.receiver):
                 for tool in filter(adk.asks_for_confirmation, links.everything_called_by(node)):
                     what = getattr(tool, "name", "its tools")
@@ -194,8 +197,7 @@ def cannot_reach_the_user(team: Survey) -> Found:
                         "cannot be confirmed",
                         "06",
                         f"{node.name} asks to confirm {what} {where}. "
-                        "The user is never asked, and the call is never made. Put "
-                        f'{link.name} in sub_agents, with mode="single_turn".',
+                        f"The user is never asked, and the call is never made. {fix}",
                     )
                 if getattr(node, "mode", None) == TASK:
                     yield Mistake(

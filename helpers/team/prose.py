@@ -18,6 +18,8 @@ _THE = r"(?:(?:the|each|both|all|your|their|these|that) )*"
 _NEGATION = re.compile(r"\b(?:not|never|no|without|cannot)\b|n['’]t\b")
 _CONDITION = re.compile(r"\b(?:if|when|unless|otherwise|else|or|either|depending)\b")
 _PERSON = r"\b(?:user|customer|client|caller|student|patient|traveller|human)s?\b"
+_IS_SOMEBODY = re.compile(r"(?:[eo]r|ist|yst|agent|expert|assistant|bot|critic)$")
+_TOPIC = re.compile(rf"({_PERSON}) (?:\w+ )?(?:ask|want|say|need)s?\b[^,.:;]*", re.I)
 CHILD = "\0"  # Stands for a child's name.
 
 
@@ -37,6 +39,13 @@ def squeezed(name: str) -> str:
     return re.sub(r"[\W_]", "", name).lower()
 
 
+def _without_topics(sentence: str, children: list[str]) -> str:
+    """Less what a user asks about, and "the payment", which is a thing and not that child."""
+    things = [n for n in children if n.isalpha() and not _IS_SOMEBODY.search(n.lower())]
+    thing = rf"\bthe (?:{'|'.join(things) or CHILD})\b(?! {_ANY_CHILD})"
+    return _TOPIC.sub(r"\1", re.sub(thing, "something", sentence, flags=re.I))
+
+
 def _awaits(plain: str, before: str, any_child: str) -> bool:
     """Whether a sentence takes it that a child returns. `before` is the sentence before."""
     child = rf"{_THE}(?:{CHILD}(?: {_ANY_CHILD})?|{any_child})"
@@ -51,7 +60,7 @@ def _awaits(plain: str, before: str, any_child: str) -> bool:
     of_the_call = rf"{clause}{_USE} (?:\w+ )?(?:the|that) (?:result|output|response|finding)"
     by_a_pronoun = (
         rf"\bwait for (?:it|them|its|their)\b|\b(?:when|once|after) (?:it|they) {_ENDS}"
-        rf"|{_USE} (?:its|their|both) (?:\w+ )?{_RESULT}"
+        rf"|(?:{_USE}|\bbased on) (?:its|their|both) (?:\w+ )?{_RESULT}"
     )
     # These count only if a child was named just before, and no person since.
     asked = rf"(?:{_ASK}|\bto|\bfrom) {_THE}{CHILD}"
@@ -78,13 +87,15 @@ def expectations(
     any_child = r"sub[- _]?agents?" if has_tools else _ANY_CHILD  # "The agent" may be a tool.
     before, earlier = "", list[str]()
     for sentence in sentences(instruction):
-        bare = re.sub(r"[`*\"“”]|(?<!\w)'|'(?![s ])", "", sentence.replace("’", "'"))
+        about = _without_topics(sentence, children)
+        bare = re.sub(r"[`*\"“”]|(?<!\w)'|'(?![s ])", "", about.replace("’", "'"))
         bare = re.sub(r"(?<!s)' ", " ", bare)
         named = [by_spelling[squeezed(found)] for found in pattern.findall(bare)]
         plain = pattern.sub(CHILD, bare).lower()
         both = f"{before} {plain}"
         in_order = rf"{_ASK}[^{CHILD}]*{CHILD}(?:(?!{_PERSON}).)*"
-        in_order += rf"\b(?:then|after that|afterwards|next|finally),? {_ASK}[^{CHILD}.]*{CHILD}"
+        onwards = r"then|after that|afterwards|next|finally|step \d"
+        in_order += rf"\b(?:{onwards})[,:.]? {_ASK}[^{CHILD}.]*{CHILD}"
         involved = list(dict.fromkeys([*earlier, *named]))
         if not _NEGATION.search(plain):
             if _awaits(plain, before, any_child):
@@ -101,10 +112,13 @@ def sends_on(instruction: str, others: list[str]) -> bool:
     """Whether an agent is told to pass the conversation on, or back."""
     whom = rf"(?:back|control|parent|{name_pattern(others).pattern})"
     verb = r"\b(?:hand|delegate|route|pass|send|return|go|report|escalate)\w*\b"
-    return bool(re.search(rf"\btransfer|{verb}[^.\n]{{0,40}}\b{whom}\b", instruction, re.I))
+    sign = rf"transfer_to|\btransfer\w*\b.{{0,60}}\b(?:to|back)\b|{verb}.{{0,40}}\b{whom}\b"
+    allowed = re.sub(r"\b(?:not|never|don['’]t) \w+", "", instruction, flags=re.I)
+    return any(re.search(sign, sentence, re.I) for sentence in sentences(allowed))
 
 
 _HANDING = re.compile(
+    r"(?<!set )(?<!the )"  # "Set route to", "the route to".
     r"\b(?:(?P<sure>(?:transfer|delegate|hand|route|escalate)s?\b[^.`]{0,60}?\bto)"
     r"|(?:pass|send|forward)\b[^.`]{0,60}?\bto|call|use|invoke|ask|consult) (?:the )?"
     r"""(?P<mark>[`*"']*)(?P<name>[A-Za-z]\w+)(?P<then>[`*"']* (?:sub-?)?agent\b)?""",

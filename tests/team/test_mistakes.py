@@ -47,6 +47,9 @@ def office(instruction, **options):
         "Delegate to research and to the copy writer, then\n  combine their responses.",
         "After research has finished, write a summary.",
         "Use research to get the facts, then present them to the user in a table.",
+        "Step 1: Call research.\nStep 2: Call copy_writer.",
+        "Ask research for sources. Based on its response, decide whether to publish.",
+        "When the research agent returns, thank the user.",
         "First get facts from research. Pass those facts to copy_writer.",
     ],
 )
@@ -71,6 +74,11 @@ def test_a_parent_that_waits_for_a_sub_agent(instruction):
         "Use lookup, and present the result. Send anything else to research.",
         "Hand questions to `research`. Answer in `markdown`.",
         "Use the `transfer_to_agent` tool. Call `get_time` first.",
+        "If the user asks how long to wait for research, transfer to research.",
+        "Route facts to research. Customers often ask when research answers are due.",
+        "Once the research is done the paper ships. Questions of fact: transfer to research.",
+        "1. Use research for facts.\n2. Use copy_writer for prose.",
+        "Set route to `human_agent` in your reply if the user is angry.",
         "Delegate to CopyWriter. Hand the rest to a human agent.",
     ],
 )
@@ -78,10 +86,27 @@ def test_an_instruction_that_only_routes(instruction):
     assert warned(office(instruction)) == ""
 
 
-def test_a_child_that_is_told_to_come_back_may():
+@pytest.mark.parametrize(
+    ("told", "comes_back"),
+    [
+        ("When you are done, hand the conversation back to boss.", True),
+        ("Do not guess, and transfer to boss when you are done.", True),
+        ("Call transfer_to_agent at the end.", True),
+        ("Research wire transfer fees.", False),
+        ("Never transfer back to boss.", False),
+    ],
+)
+def test_a_child_that_is_told_to_come_back_may(told, comes_back):
     root = office("Ask research. When it reports back, tell the user.")
-    root.sub_agents[0].instruction = "When you are done, hand the conversation back to boss."
-    assert warned(root) == ""
+    root.sub_agents[0].instruction = told
+    assert (warned(root) == "") == comes_back
+
+
+def test_a_pipeline_is_not_told_to_take_a_mode():
+    guarded = agent("kid", tools=[FunctionTool(lookup, require_confirmation=True)])
+    flow = SequentialAgent(name="flow", description="Runs.", sub_agents=[guarded])
+    said = warned(agent("boss", tools=[AgentTool(flow)]))
+    assert "asks to confirm" in said and "mode=" not in said
 
 
 @pytest.mark.parametrize(
