@@ -255,6 +255,14 @@ def _not_for(chat: Conversation, turn: Trace, tool: str, city: str) -> Hint:
         return hint
     forms = _names_of(chat, tool)
     call = next(step for step in turn.of_kind("tool_call") if step.receiver in forms)
+    for agent in (each for each in _team(chat) if each.name == call.sender):
+        told = _told(turn, agent.name)
+        about = agent.description if agent.description.lower() in told else ""
+        own = f"{about} {getattr(agent, 'instruction', '')}"
+        is_a_list = len(set(re.findall(_CITIES, own))) > 1  # The stand-in then finds any city.
+        if is_a_list and told.count(city.lower()) <= own.count(city):
+            guess = f"Its own wording lists {city} among others, so it could only guess."
+            return f"{_in(turn)} {agent.name} was not told the traveller's city. {guess}"
     results = " ".join(step.text for step in turn.of_kind("tool_result"))
     used = re.findall(_CITIES, call.text)
     if used and city not in used and city not in results:
@@ -275,7 +283,7 @@ def _lost(turn: Trace, **signs: str) -> Hint:
     for what, sign in signs.items():
         if re.search(sign, found, re.I) and not re.search(sign, known, re.I):
             why = f" A tool had found it, but {last} was never sent it." * bool(requests)
-            return f"{_in(turn)} the answer leaves out the {what}.{why}"
+            return f"{_in(turn)} the last answer leaves out the {what}.{why}"
     return None
 
 
@@ -296,6 +304,8 @@ async def one_more_specialist(new_chat: NewChat) -> Hint:
     if extra:
         also = ", ".join(extra)
         return f"{_in(dinner)} {finder.agent} found the restaurant, but it was also sent {also}."
+    if any(each.name == finder.agent and not each.description.strip() for each in _team(chat)):
+        return f"{finder.agent} has no description, so a real model would have only its name."
     weather = await _say(chat, "What is the weather in Kyoto?", "get_weather")
     if hint := _unused(chat, weather, "get_weather"):
         return hint
@@ -416,13 +426,16 @@ async def share_a_fact(new_chat: NewChat) -> Hint:
     if any("I am vegetarian." in row.text for row in request.history[:-1]):
         return f"{_in(turn)} {finder} was sent the whole history. Keep it an agent tool."
     told = _told(turn, finder)
-    if "vegetarian" not in told and "vegetarian" not in str(chat.state).lower():
-        if any("vegetarian" in step.text.lower() for step in fact.of_kind("state")):
+    if "vegetarian" not in told and not chat.state:
+        if any(step.text.startswith("temp:") for step in fact.of_kind("state")):
             return f"{_in(turn)} the fact was gone from the state. A temp: key lasts for one turn."
         said = "".join(f' {step.sender} said: "{step.text}"' for step in fact.of_kind("reply"))
         advice = said if _note_takers(chat) else " No tool writes to it; note_need would."
         return f"{_in(fact)} the fact was not written to the state.{advice}"
-    if "vegetarian" not in told:
+    # A design may put the fact in other words. The second traveller then shows if it got there.
+    may_read = any(str(value).lower() in told for value in chat.state.values())
+    may_read |= any(callable(a.instruction) for a in _team(chat) if a.name == finder)
+    if "vegetarian" not in told and not may_read:
         state = f"the state was {chat.state}"
         return f"{_in(turn)} {state}, but the instruction of {finder} does not read that key."
     other = new_chat()
@@ -432,6 +445,8 @@ async def share_a_fact(new_chat: NewChat) -> Hint:
         return None  # The call needs a diet, and the desk asks for it.
     plain = _told(turn, finder)
     is_declared = re.search(r"(^|[.\n] ?)(the \w+|they|he|she) (is|are) (a )?vegetarian[.,]", plain)
+    if plain == told and "vegetarian" not in told:
+        return f"{_in(turn)} {finder} was sent just what it was sent for the vegetarian."
     if plain == told or is_declared:
         return (
             f'{_in(turn)} {finder} was told "vegetarian" all the same, although this traveller '

@@ -219,6 +219,15 @@ def jot(need: str, tool_context: ToolContext):
     tool_context.state["temp:n"] = need
 
 
+def in_other_words(vegetarian: bool, tool_context: ToolContext):
+    tool_context.state["needs"] = "meat-free" if vegetarian else "any"
+
+
+def by_the_state(context):
+    return "Only meat-free places." if context.state.get("needs") else "Any place."
+
+
+SERVED = "We serve Kyoto, Osaka, Hiroshima and Kanazawa."
 OPTIONAL = {"diet": (str | None, None), "budget": (int | None, None)}
 FORECAST = {"output_key": "forecast"}
 NEEDS, CITY = "The traveller's needs: {needs?}", "The city: {city?}"
@@ -366,6 +375,7 @@ DESIGNS = {
         ],
         {
             "also sent get_weather": lambda: desk(guide(get_weather, find_restaurants)),
+            "has no description": lambda: desk(guide(), dining(about="")),
             "do not copy it": lambda: desk(dining(), guide(get_weather, find_restaurants)),
             "get_weather was not called. No agent": lambda: desk(guide(find_festivals), dining()),
             "called find_restaurants itself": lambda: desk(guide(), tools=[find_restaurants]),
@@ -456,6 +466,8 @@ DESIGNS = {
         [
             lambda: calling(dining(instruction=NEEDS), tools=[note_need]),
             lambda: calling(dining(instruction=NEEDS), tools=[set_diet]),
+            lambda: calling(dining(instruction=NEEDS), tools=[in_other_words]),
+            lambda: calling(dining(instruction=by_the_state), tools=[note_need]),
             lambda: calling(dining(input_schema=create_model("Meal", city=str, diet=str))),
             lambda: calling(dining(input_schema=create_model("Meal", city=City, diet=DIET))),
             lambda: calling(dining(input_schema=create_model("Meal", city=City, **OPTIONAL))),
@@ -467,6 +479,9 @@ DESIGNS = {
                 dining(instruction="The traveller is vegetarian."), tools=[note_need]
             ),
             "written into the team": lambda: calling(dining(instruction="Vegetarian food.")),
+            "just what it was sent": lambda: calling(
+                dining(instruction=lambda _: "Any place."), tools=[note_need]
+            ),
             "lasts for one turn": lambda: calling(dining(instruction="{temp:n?}"), tools=[jot]),
             "does not read that key": lambda: calling(dining(), tools=[note_need]),
             "all the same": lambda: calling(
@@ -554,6 +569,7 @@ DESIGNS = {
     "forgetful": (
         [
             lambda: desk(rail(**INFORMED)),
+            lambda: desk(rail(instruction=SERVED, **INFORMED)),
             lambda: calling(rail(input_schema=create_model("Trip", city=str))),
             lambda: calling(rail(input_schema=create_model("Trip", destination=str))),
             lambda: desk(rail(input_schema=create_model("Trip", city=City), **ONCE)),
@@ -562,6 +578,7 @@ DESIGNS = {
             lambda: desk(tools=[find_trains]),
         ],
         {
+            "could only guess": lambda: calling(rail(instruction=SERVED)),
             "wants Hiroshima": lambda: calling(rail(instruction="Find trains to Kanazawa.")),
             "rail spoke to the user": lambda: desk(rail()),
             "only what its instruction names": lambda: calling(rail(), tools=[note_city]),
@@ -599,6 +616,7 @@ DESIGNS = {
             lambda: SequentialAgent(name="day", sub_agents=[sky(), views()]),
             lambda: day(by_hand),
             joined_in_order,
+            lambda: day(sky(**FORECAST), message_again, views(about=SERVED), sum_up),
             lambda: day(sky(**FORECAST), message_again, views(), in_small_letters),
             lambda: day(
                 sky(**FORECAST), message_again, views(), kid("host", instruction="{forecast}")
@@ -608,6 +626,7 @@ DESIGNS = {
             "views has it, but was not sent": lambda: day(sky(), views()),
             "leaves out the weather": lambda: day(sky(), message_again, views()),
             "started before sky had finished": lambda: day((sky(), views()), JoinNode(name="j")),
+            "could only guess": lambda: day(sky(**FORECAST), views(instruction=SERVED), sum_up),
             "guide did both jobs": lambda: day(guide()),
             "views started before": lambda: day(views(), message_again, sky()),
             "wants Kanazawa": lambda: day(sky(**FORECAST), always_kyoto, views(), sum_up),
