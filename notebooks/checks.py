@@ -287,6 +287,14 @@ def _lost(turn: Trace, **signs: str) -> Hint:
     return None
 
 
+def _shared(chat: Conversation, fact: str) -> Hint:
+    """Names a key that gives one traveller's fact to all. A second chat has an app of its own."""
+    for key, value in chat.state.items():
+        if key.startswith("app:") and fact.lower() in f"{key} {value}".lower():
+            return f"{key} holds this traveller's fact, but every user shares an app: key."
+    return None
+
+
 def _has_the_timetable(text: str) -> bool:
     return all(row["departs"] in text for row in get_timetable("Kyoto")["departures"])
 
@@ -438,6 +446,8 @@ async def share_a_fact(new_chat: NewChat) -> Hint:
     if "vegetarian" not in told and not may_read:
         state = f"the state was {chat.state}"
         return f"{_in(turn)} {state}, but the instruction of {finder} does not read that key."
+    if hint := _shared(chat, "vegetarian"):
+        return hint
     other = new_chat()
     await _say(other, "Hello.")
     turn = await _say(other, *dinner)
@@ -554,7 +564,8 @@ async def forgetful(new_chat: NewChat) -> Hint:
         chat = new_chat()
         await _say(chat, f"I am going to {city}.", *_note_takers(chat))
         turn = await _say(chat, "Find me a train.", "find_trains")
-        if hint := _other_voice(chat) or _not_for(chat, turn, "find_trains", city):
+        hint = _other_voice(chat) or _not_for(chat, turn, "find_trains", city)
+        if hint := hint or _shared(chat, city):
             return hint
     return None
 
@@ -577,7 +588,7 @@ async def not_stored(new_chat: NewChat) -> Hint:
     for city in ("Kyoto", "Osaka"):
         chat = new_chat()
         turn = await _say(chat, f"Find me a hotel in {city}.", *_note_takers(chat), "find_hotels")
-        if hint := _not_for(chat, turn, "find_hotels", city):
+        if hint := _not_for(chat, turn, "find_hotels", city) or _shared(chat, city):
             return hint
         sent = turn.sent_to(_caller_of(chat, turn, "find_hotels") or "", 0)
         # The starter's own sentence, filled in. Other prose is for a real model to judge.

@@ -35,6 +35,7 @@ from travel import (
 
 ONCE, TASK = {"mode": "single_turn"}, {"mode": "task"}
 INFORMED = {"mode": "single_turn", "include_contents": "default"}
+FOR_ALL = {"instruction": "The traveller said: {app:fact?}"}
 NO_WAY_UP = {"disallow_transfer_to_parent": True}
 
 
@@ -96,6 +97,10 @@ def remember(where: City, tool_context: ToolContext):
 def note_need(need: str, tool_context: ToolContext):
     """Remember a need."""
     tool_context.state["needs"] = need
+
+
+def note_for_all(fact: str, tool_context: ToolContext):
+    tool_context.state["app:fact"] = fact
 
 
 def set_diet(vegetarian: bool, tool_context: ToolContext):
@@ -487,6 +492,7 @@ DESIGNS = {
             "all the same": lambda: calling(
                 dining(instruction=f"The traveller is vegetarian. {NEEDS}"), tools=[note_need]
             ),
+            "every user shares": lambda: calling(dining(**FOR_ALL), tools=[note_for_all]),
             "No tool writes to it": lambda: calling(dining(instruction=NEEDS)),
             "the whole history": lambda: desk(dining(**INFORMED)),
         },
@@ -580,6 +586,7 @@ DESIGNS = {
         {
             "could only guess": lambda: calling(rail(instruction=SERVED)),
             "wants Hiroshima": lambda: calling(rail(instruction="Find trains to Kanazawa.")),
+            "every user shares": lambda: calling(rail(**FOR_ALL), tools=[note_for_all]),
             "rail spoke to the user": lambda: desk(rail()),
             "only what its instruction names": lambda: calling(rail(), tools=[note_city]),
         },
@@ -606,6 +613,7 @@ DESIGNS = {
         {
             "Nothing had written that key": lambda: desk(lodging(instruction="In {city}.")),
             "at lodging": lambda: desk(lodging(instruction="In {town}."), tools=[note_city]),
+            "every user shares": lambda: desk(lodging(**FOR_ALL), tools=[note_for_all]),
             "said Kyoto": lambda: desk(lodging(instruction="Find a hotel in Kyoto.")),
         },
     ),
