@@ -20,7 +20,7 @@ collect_ignore_glob = ["notebooks/my-*"]  # What the lessons write.
 
 
 def pytest_addoption(parser):
-    parser.addoption("--quick", action="store_true", help="no browser, install or second kernel")
+    parser.addoption("--quick", action="store_true", help="leave out browser and slow tests")
     parser.addoption("--all-lessons", action="store_true", help="also in the browser edition")
 
 

@@ -18,6 +18,8 @@ from lab import free_port
 from servers import KEY, model_server
 from teams import ROOT
 
+pytestmark = pytest.mark.slow
+
 TEAM = """
 from google.adk.agents import LlmAgent
 from google.adk.tools import AgentTool, google_search
