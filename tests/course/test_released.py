@@ -17,7 +17,11 @@ from lesson_runs import OTHER_WAY, exercise_in, printed, read
 from teams import ROOT, skip_unless_ci
 
 pytestmark = pytest.mark.slow
-RELEASES = {"f285386": 8, "50a5a95": 11}  # With the number of lessons in each.
+RELEASES = {  # With the numbers of their lessons that have exercises.
+    "f285386": range(1, 9),
+    "50a5a95": range(1, 12),
+    "ea6319b": range(1, 12),
+}
 each_release = pytest.mark.parametrize("release", RELEASES)
 
 
@@ -54,13 +58,13 @@ def edit(path):
 
 
 @pytest.mark.parametrize(
-    ("release", "number"), [(name, n + 1) for name, count in RELEASES.items() for n in range(count)]
+    ("release", "number"), [(name, n) for name, numbers in RELEASES.items() for n in numbers]
 )
 def test_a_released_lesson_runs_and_its_solutions_pass(folder, first_copy, number):
     """An edited lesson in an upgraded folder. Its own checks.py judges each exercise as well."""
     (path,) = folder.glob(f"{number:02}_*.ipynb")
     edit(path)
-    assert "checks.py" in copy_lessons(folder).refreshed
+    assert copy_lessons(folder).unwritable == []
     shutil.copy(first_copy / "checks.py", folder / "old_checks.py")
     notebook, cells, starters, solutions = read(path), [], [], []
     for cell in notebook.cells:
@@ -87,7 +91,7 @@ def test_an_untouched_folder_becomes_a_new_one(folder, tmp_path):
     assert json.loads((folder / RECORD).read_bytes()) == json.loads((new / RECORD).read_bytes())
 
 
-@each_release
+@pytest.mark.parametrize("release", ["f285386", "50a5a95"])
 def test_every_new_lesson_says_what_to_do_about_edited_old_modules(folder):
     edit(folder / "checks.py")
     edit(folder / "travel.py")
