@@ -14,9 +14,9 @@ from google.adk.sessions import InMemorySessionService, Session
 from google.adk.tools import BaseTool
 from google.genai import types
 
-from helpers import Diagram
-from helpers.diagrams.mermaid_text import escape, fit
-from helpers.tracing.as_text import pairs_text
+from adk_lessons import Diagram
+from adk_lessons.diagrams.mermaid_text import escape, fit
+from adk_lessons.tracing.as_text import pairs_text
 
 _HEAD = """---
 config:

@@ -23,12 +23,12 @@ from google.adk.workflow import FunctionNode
 from google.genai import types
 from pydantic import TypeAdapter
 
-from helpers import Conversation, OfflineModel, ScriptedModel, Trace
-from helpers.errors import briefly, describe, nearest
-from helpers.exercises import Examiner, NewChat, examine, give_verdict
-from helpers.models.scripted import as_response
-from helpers.steps import STAND_IN, are_parallel
-from helpers.team.links import links_from, may_grow, members, names_in, root_of, tools_of
+from adk_lessons import Conversation, OfflineModel, ScriptedModel, Trace
+from adk_lessons.errors import briefly, describe, nearest
+from adk_lessons.exercises import Examiner, NewChat, examine, give_verdict
+from adk_lessons.models.scripted import as_response
+from adk_lessons.steps import STAND_IN, are_parallel
+from adk_lessons.team.links import links_from, may_grow, members, names_in, root_of, tools_of
 from travel import book_room, find_hotels, get_timetable
 
 Hint = str | None

@@ -4,7 +4,7 @@ import base64
 from collections.abc import Mapping
 from html import escape
 
-from helpers.diagrams.markup import COLOURS, View
+from adk_lessons.diagrams.markup import COLOURS, View
 
 _WIDTH, _HEIGHT, _LEFT, _RIGHT, _TOP, _BOTTOM = 820, 340, 80, 700, 30, 290
 

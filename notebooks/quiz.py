@@ -4,8 +4,8 @@ from pathlib import Path
 
 from IPython.display import Markdown
 
-from helpers.course.handouts import title_and_question
-from helpers.widgets.prediction import Prediction
+from adk_lessons.course.handouts import title_and_question
+from adk_lessons.widgets.prediction import Prediction
 
 
 def score(lessons: dict[Prediction, str]) -> Markdown:

@@ -10,10 +10,10 @@ from google.adk.agents import LlmAgent
 from google.adk.models import BaseLlm, LlmRequest, LlmResponse
 from google.adk.tools import AgentTool
 
-from helpers import Conversation
-from helpers.errors import ModelError, briefly, nearest
-from helpers.team.links import members
-from helpers.tracing.as_text import is_quoted, part_text
+from adk_lessons import Conversation
+from adk_lessons.errors import ModelError, briefly, nearest
+from adk_lessons.team.links import members
+from adk_lessons.tracing.as_text import is_quoted, part_text
 
 FOLDER = Path(__file__).parent / "recorded"
 _INSTEAD = "A recording answers only what was recorded. To try your own, use Conversation(team)."

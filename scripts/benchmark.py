@@ -28,9 +28,9 @@ from google.adk.runners import InMemoryRunner
 from google.adk.tools import AgentTool
 from nbclient import NotebookClient
 
-from helpers import Trace, TracePlugin, load_session
-from helpers.course.copies import copy_lessons, lessons
-from helpers.models.scripted import as_response
+from adk_lessons import Trace, TracePlugin, load_session
+from adk_lessons.course.copies import copy_lessons, lessons
+from adk_lessons.models.scripted import as_response
 
 ROUNDS = 21
 PATTERNS = ("sub-agent", "agent tool")

@@ -17,10 +17,10 @@ import nbformat
 from google.adk.agents import LlmAgent
 from google.adk.models import BaseLlm, LlmRequest, LlmResponse
 
-from helpers import Conversation, OfflineModel
-from helpers.course.copies import LESSONS
-from helpers.errors import ModelError
-from helpers.models.choose import chosen_model
+from adk_lessons import Conversation, OfflineModel
+from adk_lessons.course.copies import LESSONS
+from adk_lessons.errors import ModelError
+from adk_lessons.models.choose import chosen_model
 
 sys.path.insert(0, str(LESSONS))
 import recordings

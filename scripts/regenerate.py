@@ -15,8 +15,8 @@ from typing import Any
 import nbformat
 from nbclient import NotebookClient
 
-from helpers.course.captions import keep_only_captions
-from helpers.course.copies import copy_lessons, lessons
+from adk_lessons.course.captions import keep_only_captions
+from adk_lessons.course.copies import copy_lessons, lessons
 
 IMAGES = Path(__file__).resolve().parent.parent / "docs" / "images"
 

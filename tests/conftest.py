@@ -3,8 +3,8 @@ import logging
 import pytest
 from google.adk.agents import LlmAgent
 
-from helpers import Conversation, OfflineModel
-from helpers.tracing.plugin import logger
+from adk_lessons import Conversation, OfflineModel
+from adk_lessons.tracing.plugin import logger
 from lab import Lab, chromium
 from teams import PlainRunner
 

@@ -75,7 +75,7 @@ def guarded_page(browser, height=900, profile=None):
 
 class Lab:
     def __init__(
-        self, home, command=(sys.executable, "-m", "helpers.cli", "start"), draws_all=True
+        self, home, command=(sys.executable, "-m", "adk_lessons.cli", "start"), draws_all=True
     ):
         self.folder, self.token = home / "lessons", secrets.token_hex(8)
         port = free_port()

@@ -12,7 +12,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from google.adk.models import LlmRequest
 from google.genai import types
 
-from helpers import OfflineModel
+from adk_lessons import OfflineModel
 
 KEY = "dummy-key-for-loopback-0123456789"
 

@@ -10,8 +10,8 @@ from google.adk.runners import InMemoryRunner
 from google.adk.tools import AgentTool
 from google.genai import types
 
-from helpers import Conversation, ScriptedModel, TracePlugin, load_session
-from helpers.diagrams.render import to_svg
+from adk_lessons import Conversation, ScriptedModel, TracePlugin, load_session
+from adk_lessons.diagrams.render import to_svg
 
 ROOT = Path(__file__).resolve().parent.parent
 MECHANISMS = ["sub_agents", "AgentTool", "single_turn", "task"]

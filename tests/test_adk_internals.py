@@ -1,4 +1,4 @@
-"""Each item of helpers/adk_internals.py, held to the installed ADK. After an upgrade, look here."""
+"""Each item of adk_internals.py, held to the installed ADK. After an upgrade, look here."""
 
 import re
 from contextlib import nullcontext
@@ -13,8 +13,8 @@ from google.adk.auth import AuthConfig
 from google.adk.tools import AgentTool, FunctionTool
 from google.adk.workflow import JoinNode, Workflow, node
 
-from helpers import Conversation
-from helpers import adk_internals as adk
+from adk_lessons import Conversation
+from adk_lessons import adk_internals as adk
 from teams import agent, ask, finish, lookup, transfer
 
 ADK = Path(google.adk.__file__).parent

@@ -10,8 +10,8 @@ from tempfile import TemporaryDirectory
 import pytest
 from playwright.sync_api import expect
 
+from adk_lessons.course.copies import lesson, lessons
 from edition import PATIENCE, build, open_lesson, served, wait_for_python
-from helpers.course.copies import lesson, lessons
 from lab import (
     CLASSROOM,
     DIAGRAM,
@@ -132,7 +132,9 @@ def test_two_lessons_and_each_kind_of_widget(browser, site):
         guess.get_by_role("radio").first.click()
         expect(guess).to_contain_text("Noted.")
 
-        box = "from helpers import playground\nplayground(lambda _: make_desk(make_transport()))"
+        box = (
+            "from adk_lessons import playground\nplayground(lambda _: make_desk(make_transport()))"
+        )
         play = run_instead(page, "one_turn =", box)
         play.get_by_placeholder("Type a message").press_sequentially("A train to Osaka\n")
         expect(play).to_contain_text("Hikari")
@@ -178,7 +180,7 @@ def test_from_a_teachers_laptop_over_plain_http(browser, site):
             answer = run_instead(page, "print(to_mermaid(", f"# print(to_mermaid(\n{source}")
             expect(answer).to_contain_text(re.compile(f"The browser edition.*{sentence}"))
 
-        pair = "from helpers import side_by_side\nside_by_side({'a': plugin.trace.turns(1)})"
+        pair = "from adk_lessons import side_by_side\nside_by_side({'a': plugin.trace.turns(1)})"
         assert_is_drawn(run_instead(page, "print(to_mermaid(", pair), "CALL")
 
 

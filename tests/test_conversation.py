@@ -7,11 +7,20 @@ from google.adk.agents.invocation_context import LlmCallsLimitExceededError
 from google.adk.apps import App
 from google.adk.tools import AgentTool, FunctionTool
 
-from helpers import Conversation, Diagram, ScriptedModel, TracePlugin, chart, predict, slider, table
-from helpers.diagrams import live
-from helpers.exercises import run_check
-from helpers.models.choose import MAX_MODEL_CALLS
-from helpers.steps import Step
+from adk_lessons import (
+    Conversation,
+    Diagram,
+    ScriptedModel,
+    TracePlugin,
+    chart,
+    predict,
+    slider,
+    table,
+)
+from adk_lessons.diagrams import live
+from adk_lessons.exercises import run_check
+from adk_lessons.models.choose import MAX_MODEL_CALLS
+from adk_lessons.steps import Step
 from teams import agent, ask, boom, lookup, story
 
 
@@ -144,7 +153,7 @@ async def test_a_call_is_drawn_before_its_tool_can_block():
     assert seen == [[3], [6], [9]]
 
 
-@pytest.mark.parametrize("folder", ["helpers", "asyncio", "mine"])
+@pytest.mark.parametrize("folder", ["adk_lessons", "asyncio", "mine"])
 async def test_an_error_is_located_whatever_the_users_folder_is_called(folder, tmp_path):
     (tmp_path / folder).mkdir()
     (tmp_path / folder / "tools.py").write_text("def pay():\n    1 / 0\n", encoding="utf-8")

@@ -8,7 +8,7 @@ from importlib.util import resolve_name
 
 import pytest
 
-import helpers
+import adk_lessons
 from teams import ROOT
 
 # A part may import itself and those in later rows.
@@ -24,7 +24,9 @@ LAYERS = [
     {"masking", "wording", "adk_internals", "aliases"},
 ]
 LEVEL = {part: level for level, parts in enumerate(LAYERS) for part in parts}
-MODULES = sorted(set((ROOT / "helpers").rglob("*.py")) - set(ROOT.glob("helpers/**/__init__.py")))
+MODULES = sorted(
+    set((ROOT / "adk_lessons").rglob("*.py")) - set(ROOT.glob("adk_lessons/**/__init__.py"))
+)
 
 
 def imports_of(path):
@@ -41,10 +43,10 @@ def imports_of(path):
 
 def test_imports_run_one_way():
     pairs = {
-        (path.relative_to(ROOT / "helpers").parts[0].removesuffix(".py"), name.split(".")[1])
+        (path.relative_to(ROOT / "adk_lessons").parts[0].removesuffix(".py"), name.split(".")[1])
         for path in MODULES
         for name in imports_of(path)
-        if name.startswith("helpers.")
+        if name.startswith("adk_lessons.")
     }
     upwards = {(a, b) for a, b in pairs if a != b and LEVEL[a] >= LEVEL[b]}
     assert upwards == {("steps", "diagrams")}  # Only when a ModelCall shows itself.
@@ -56,7 +58,7 @@ def test_no_modules_import_each_other_in_a_circle():
     for name, path in names.items():
         used = set(imports_of(path))
         graph[name] = (used | {each.rpartition(".")[0] for each in used}) & names.keys()
-    assert graph["helpers.conversation"]
+    assert graph["adk_lessons.conversation"]
     TopologicalSorter(graph).prepare()
 
 
@@ -65,16 +67,18 @@ def test_no_two_files_share_a_name():
     assert len(set(stems)) == len(stems)
 
 
-DRAWING = [f"helpers.diagrams.{path.stem}" for path in MODULES if path.parent.name == "diagrams"]
+DRAWING = [
+    f"adk_lessons.diagrams.{path.stem}" for path in MODULES if path.parent.name == "diagrams"
+]
 
 
 @pytest.mark.parametrize(
     ("program", "needs_adk"),
     [
-        ("import helpers.cli", False),
-        ("from helpers import predict; predict('Who?', ['a']).reveal('a')", False),
-        (f"import {', '.join(DRAWING)}; from helpers import Trace, Step, ModelCall", False),
-        ("from helpers import Conversation", True),
+        ("import adk_lessons.cli", False),
+        ("from adk_lessons import predict; predict('Who?', ['a']).reveal('a')", False),
+        (f"import {', '.join(DRAWING)}; from adk_lessons import Trace, Step, ModelCall", False),
+        ("from adk_lessons import Conversation", True),
     ],
 )
 def test_what_imports_adk(program, needs_adk):
@@ -86,8 +90,8 @@ def test_what_imports_adk(program, needs_adk):
 @pytest.mark.slow
 def test_mypy_knows_the_public_names_and_no_others(tmp_path):
     program = tmp_path / "program.py"
-    names = ", ".join([*helpers.__all__, "Converstaion"])
-    program.write_text(f"from helpers import {names}\n", encoding="utf-8")
+    names = ", ".join([*adk_lessons.__all__, "Converstaion"])
+    program.write_text(f"from adk_lessons import {names}\n", encoding="utf-8")
     command = [sys.executable, "-m", "mypy", str(program)]
     report = subprocess.run(command, cwd=ROOT, capture_output=True, text=True).stdout
     assert 'has no attribute "Converstaion"' in report and "Found 1 error" in report

@@ -23,7 +23,7 @@ async def _use_the_course() -> None:
     from google.adk.agents import LlmAgent
     from google.adk.tools import AgentTool
 
-    from helpers import Conversation, setup
+    from adk_lessons import Conversation, setup
     from travel import find_trains
 
     for path in Path("/work/lessons").glob("*.ipynb"):

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from string import Template
 
-from helpers.course.copies import lesson, lessons
-from helpers.course.handouts import title_and_question, write_handouts
+from adk_lessons.course.copies import lesson, lessons
+from adk_lessons.course.handouts import title_and_question, write_handouts
 from lesson_files import HOW_TO_INSTALL, NEEDS_A_SHELL
 from tools import HERE, ROOT
 

@@ -14,9 +14,9 @@ def _start() -> None:
     from IPython.core.interactiveshell import InteractiveShell
     from IPython.display import HTML, display
 
-    import helpers.conversation  # noqa: F401  The slow part, done while the learner reads.
-    from helpers.errors import ModelError, briefly
-    from helpers.models.choose import NOT_IN_A_BROWSER
+    import adk_lessons.conversation  # noqa: F401  The slow part, done while the learner reads.
+    from adk_lessons.errors import ModelError, briefly
+    from adk_lessons.models.choose import NOT_IN_A_BROWSER
 
     shell = InteractiveShell.instance()
     shell.Completer.use_jedi = False  # It is not bundled.

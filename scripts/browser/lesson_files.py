@@ -5,7 +5,7 @@ from pathlib import Path
 import nbformat
 from nbformat.v4 import new_markdown_cell
 
-from helpers.course.copies import RECORD, copy_lessons, lesson
+from adk_lessons.course.copies import RECORD, copy_lessons, lesson
 
 NEEDS_A_SHELL = 10
 HOW_TO_INSTALL = (

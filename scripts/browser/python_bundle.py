@@ -70,10 +70,8 @@ def _gather(tools: Path, work: Path, pure: Path, loose: Path) -> None:
     _unpack(work.glob("wheels/*_wasm32.whl"), loose)
     kernel = tools.parent.parent / "share/jupyter/labextensions/@jupyterlite"
     _unpack(kernel.glob("*/static/pypi/[ip]*.whl"), pure)  # ipykernel, piplite, pyodide_kernel
-    shutil.copytree(
-        ROOT / "helpers", pure / "helpers", ignore=shutil.ignore_patterns("__pycache__")
-    )
-    shutil.copy(ROOT / "adk_lessons.py", pure)
+    for name in ("adk_lessons", "helpers"):
+        shutil.copytree(ROOT / name, pure / name, ignore=shutil.ignore_patterns("__pycache__"))
     shutil.copy(HERE / "no_cryptography.py", pure / "cryptography.py")
     shutil.copy(HERE / "kernel_start.py", loose)
     shutil.copytree(work / "lessons", loose / "lessons")

@@ -6,7 +6,7 @@ import sys
 import venv
 from pathlib import Path
 
-from helpers.masking import mask_named
+from adk_lessons.masking import mask_named
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent

@@ -6,8 +6,8 @@ import sys
 import pytest
 from packaging import markers
 
-from helpers import cli
-from helpers.course import readiness
+from adk_lessons import cli
+from adk_lessons.course import readiness
 from servers import KEY, model_server
 
 

@@ -12,8 +12,8 @@ from pathlib import Path
 import nbformat
 import pytest
 
-from helpers import cli, setup
-from helpers.course import copies
+from adk_lessons import cli, setup
+from adk_lessons.course import copies
 
 
 @pytest.fixture
@@ -149,7 +149,7 @@ def test_a_complete_but_read_only_folder_starts(start, home, upgraded):
 def test_starts_at_once_all_succeed(tmp_path):
     script = """
 import sys
-from helpers import cli
+from adk_lessons import cli
 print(flush=True), input()
 sys.exit(max(cli.main(["start", "--copy-only", f"{n}/lessons"]) for n in range(8)))"""
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "cwd": tmp_path}

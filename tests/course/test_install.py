@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from helpers.course.copies import lesson, lessons
+from adk_lessons.course.copies import lesson, lessons
 from lab import Lab, chromium, outputs, run_all
 from run import pip_settings, uv_setup
 from teams import ROOT

@@ -10,10 +10,10 @@ import time
 import httpx
 import pytest
 
-import helpers
-from helpers import errors
-from helpers.cli import _with_a_full_path, main
-from helpers.course.commands import put_commands_on_path
+import adk_lessons
+from adk_lessons import errors
+from adk_lessons.cli import _with_a_full_path, main
+from adk_lessons.course.commands import put_commands_on_path
 from lab import free_port
 from servers import KEY, model_server
 from teams import ROOT
@@ -334,7 +334,7 @@ def test_on_adk_1_the_tracer_and_each_command_name_the_version_needed(home, monk
     monkeypatch.setattr(errors, "version", lambda _: "1.40.0")
     needs = "needs google-adk 2.17.1 or newer, and this environment has 1.40.0"
     with pytest.raises(ImportError, match=needs):
-        helpers.TracePlugin()
+        adk_lessons.TracePlugin()
     shop = str(home / "shop")
     session = str(ROOT / "tests" / "saved" / "adk-1.21.0" / "agent_tool.session.json")
     for command in (["map", shop], ["trace", shop, "Hello"], ["draw", session]):
@@ -344,6 +344,6 @@ def test_on_adk_1_the_tracer_and_each_command_name_the_version_needed(home, monk
 
 def test_an_older_adk_2_is_named_only_when_an_import_fails(monkeypatch):
     monkeypatch.setattr(errors, "version", lambda _: "2.3.0")
-    assert helpers.TracePlugin().trace.steps == []
+    assert adk_lessons.TracePlugin().trace.steps == []
     with pytest.raises(ImportError, match="has 2.3.0"), errors.naming_the_adk_version():
         import google.adk.not_there_yet  # noqa: F401

@@ -12,7 +12,7 @@ import nbformat
 import pytest
 from nbclient import NotebookClient
 
-from helpers.course.copies import RECORD, copy_lessons, lessons, outdated_modules
+from adk_lessons.course.copies import RECORD, copy_lessons, lessons, outdated_modules
 from lesson_runs import OTHER_WAY, exercise_in, printed, read
 from teams import ROOT, skip_unless_ci
 

@@ -8,11 +8,11 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from helpers import Conversation, Trace, chart, side_by_side, table
-from helpers.diagrams.kinds import KINDS
-from helpers.diagrams.mermaid_text import escape, fit, pixels_of, printable
-from helpers.diagrams.render import to_svg
-from helpers.steps import Entry, ModelCall, Step
+from adk_lessons import Conversation, Trace, chart, side_by_side, table
+from adk_lessons.diagrams.kinds import KINDS
+from adk_lessons.diagrams.mermaid_text import escape, fit, pixels_of, printable
+from adk_lessons.diagrams.render import to_svg
+from adk_lessons.steps import Entry, ModelCall, Step
 from teams import AWKWARD, ROOT, agent, ask, assert_valid, attach, transfer
 
 texts = st.lists(st.sampled_from(AWKWARD) | st.text(max_size=4), max_size=4).map("".join)

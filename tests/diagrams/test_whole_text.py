@@ -8,9 +8,9 @@ from google.adk.tools import AgentTool
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from helpers import Conversation, SaveTraces, Step, Trace, side_by_side
-from helpers.cli import main
-from helpers.diagrams.kinds import KINDS
+from adk_lessons import Conversation, SaveTraces, Step, Trace, side_by_side
+from adk_lessons.cli import main
+from adk_lessons.diagrams.kinds import KINDS
 from lab import guarded_page
 from teams import PlainRunner, agent, ask, assert_valid, lookup, saved
 

@@ -18,8 +18,8 @@ from pydantic import create_model
 
 import checks
 import travel
-from helpers import Conversation, ScriptedModel
-from helpers.errors import ModelError
+from adk_lessons import Conversation, ScriptedModel
+from adk_lessons.errors import ModelError
 from teams import MECHANISMS, mode_of
 from travel import (
     City,

@@ -18,9 +18,9 @@ from google.genai import types
 
 import checks
 import travel
+from adk_lessons import team_map
+from adk_lessons.course.copies import LESSONS, lesson, lessons
 from anatomy import anatomy
-from helpers import team_map
-from helpers.course.copies import LESSONS, lesson, lessons
 from lesson_runs import OTHER_WAY, WITHOUT_EXERCISES, exercise_in, printed, read
 from regenerate import IMAGES, execute, pair_in
 from servers import KEY, model_server

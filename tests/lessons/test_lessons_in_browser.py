@@ -8,8 +8,8 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
-from helpers.course.copies import lesson, lessons
-from helpers.course.handouts import write_handouts
+from adk_lessons.course.copies import lesson, lessons
+from adk_lessons.course.handouts import write_handouts
 from lab import (
     BROKEN,
     DIAGRAM,

@@ -9,8 +9,8 @@ from google.adk.tools import AgentTool
 import record
 import recordings
 import travel
-from helpers.course.copies import lesson
-from helpers.errors import ModelError
+from adk_lessons.course.copies import lesson
+from adk_lessons.errors import ModelError
 from lesson_runs import read
 from recordings import recorded
 from servers import KEY, model_server

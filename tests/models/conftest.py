@@ -4,8 +4,8 @@ import pytest
 from google.adk.agents import LlmAgent
 from google.adk.tools import AgentTool
 
-from helpers import Conversation, setup
-from helpers.models import choose, hosted
+from adk_lessons import Conversation, setup
+from adk_lessons.models import choose, hosted
 from servers import model_server
 from travel import find_trains
 

@@ -6,7 +6,7 @@ import traceback
 
 import pytest
 
-from helpers.errors import ModelError
+from adk_lessons.errors import ModelError
 from servers import KEY, Reply, gemini_quota, google_error, model_server, openai_error
 from teams import story
 

@@ -6,8 +6,8 @@ import sys
 import pytest
 from google.adk.agents import LlmAgent, RunConfig
 
-from helpers import OfflineModel, setup
-from helpers.errors import ModelError
+from adk_lessons import OfflineModel, setup
+from adk_lessons.errors import ModelError
 from servers import KEY, model_server
 from teams import story
 

@@ -11,7 +11,7 @@ import pytest
 from google.adk.agents import LlmAgent
 from pydantic import BaseModel
 
-from helpers import Conversation, OfflineModel
+from adk_lessons import Conversation, OfflineModel
 from teams import AWKWARD, MECHANISMS, attach, mode_of
 
 Plant = Literal["fern", "cactus", "orchid"]

@@ -20,8 +20,8 @@ from google.adk.workflow import START, Workflow
 from google.genai import types
 from pydantic import BaseModel
 
-from helpers import Conversation, OfflineModel, OfflinePlugin
-from helpers.errors import ModelError
+from adk_lessons import Conversation, OfflineModel, OfflinePlugin
+from adk_lessons.errors import ModelError
 from servers import model_server
 from teams import MECHANISMS, attach, lookup, mode_of, story
 

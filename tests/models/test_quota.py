@@ -6,7 +6,7 @@ import nbformat
 import pytest
 from playwright.sync_api import expect
 
-from helpers.course.copies import lesson
+from adk_lessons.course.copies import lesson
 from lab import command, run_all
 from lesson_runs import OTHER_WAY, printed, read
 from regenerate import execute
@@ -15,7 +15,7 @@ from servers import KEY, Quota, gemini_quota, model_server
 pytestmark = pytest.mark.slow
 # Time passes only when the kernel waits, and then at once. The server reads it from a file.
 QUICK_CLOCK = """
-from helpers.models import hosted
+from adk_lessons.models import hosted
 
 async def note(seconds):
     with open({path!r}, "a") as file:
@@ -45,7 +45,7 @@ def team_on_the_server():
     return f"""import os
 os.environ.update({settings}, NO_PROXY="127.0.0.1")
 from google.adk.agents import LlmAgent
-from helpers import Conversation, playground, setup
+from adk_lessons import Conversation, playground, setup
 from travel import find_trains
 setup()
 child = LlmAgent(name="transport", description="Finds trains.", tools=[find_trains])

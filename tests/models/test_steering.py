@@ -6,7 +6,7 @@ from google.adk.tools import AgentTool
 from google.adk.tools.base_toolset import BaseToolset
 from pydantic import create_model
 
-from helpers import Conversation
+from adk_lessons import Conversation
 from teams import MECHANISMS, agent, attach, mode_of, story
 from travel import book_room, find_hotels, find_trains, get_timetable
 

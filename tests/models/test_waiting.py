@@ -6,9 +6,9 @@ import json
 import pytest
 from google.adk.agents.run_config import RunConfig, StreamingMode
 
-from helpers import Conversation
-from helpers.errors import ModelError
-from helpers.models import hosted
+from adk_lessons import Conversation
+from adk_lessons.errors import ModelError
+from adk_lessons.models import hosted
 from servers import Quota, Reply, gemini_quota, openai_error
 
 

@@ -15,10 +15,10 @@ from google.adk.agents import ParallelAgent
 from google.adk.sessions import Session
 from google.adk.utils.yaml_utils import dump_pydantic_to_yaml
 
-from helpers import load_session
-from helpers.cli import main
-from helpers.sessions import loading as saved
-from helpers.sessions.formats import database_uri
+from adk_lessons import load_session
+from adk_lessons.cli import main
+from adk_lessons.sessions import loading as saved
+from adk_lessons.sessions.formats import database_uri
 from teams import ROOT, PlainRunner, agent, ask, boom, finish, story, transfer
 
 OLD, NEW = (ROOT / "tests" / "saved" / name for name in ("adk-1.21.0", "adk-2.17.1"))
@@ -244,10 +244,10 @@ def test_other_refusals(tmp_path, monkeypatch):
 
 
 def test_a_bad_file_is_refused_before_adk_is_imported(tmp_path):
-    command = [sys.executable, "-X", "importtime", "-m", "helpers.cli", "draw"]
+    command = [sys.executable, "-X", "importtime", "-m", "adk_lessons.cli", "draw"]
     done = subprocess.run([*command, write(tmp_path, "{")], capture_output=True, encoding="utf-8")
     assert done.returncode == 1 and "Cannot read" in done.stderr
-    assert "helpers.sessions.loading" in done.stderr  # So the imports really are listed.
+    assert "adk_lessons.sessions.loading" in done.stderr  # So the imports really are listed.
     assert "google.adk" not in done.stderr and "Traceback" not in done.stderr
 
 
@@ -348,7 +348,7 @@ def test_odd_values_in_events(tmp_path):
 @pytest.mark.parametrize("name", ["transfer.session.json", "transfer.session.db"])
 @pytest.mark.parametrize("source", ["-"] if os.name == "nt" else ["-", "/dev/stdin"])
 def test_draw_from_a_pipe(name, source):
-    command = [sys.executable, "-m", "helpers.cli", "draw", source]
+    command = [sys.executable, "-m", "adk_lessons.cli", "draw", source]
     done = subprocess.run(command, input=(NEW / name).read_bytes(), capture_output=True)
     assert done.stdout.decode().splitlines() == load_session(NEW / name).to_mermaid().splitlines()
 

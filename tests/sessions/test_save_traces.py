@@ -6,8 +6,8 @@ import weakref
 import pytest
 from google.adk.agents import LlmAgent
 
-from helpers import SaveTraces
-from helpers.sessions import save_traces as saving
+from adk_lessons import SaveTraces
+from adk_lessons.sessions import save_traces as saving
 from teams import PlainRunner, agent, boom
 
 

@@ -8,7 +8,7 @@ from google.adk.code_executors import BuiltInCodeExecutor
 from google.adk.tools import AgentTool, FunctionTool, exit_loop, google_search
 from google.adk.workflow import START, JoinNode, Workflow
 
-from helpers import Conversation, ScriptedModel, team_map
+from adk_lessons import Conversation, ScriptedModel, team_map
 from teams import ask, lookup
 
 

@@ -15,9 +15,9 @@ from google.adk.tools import AgentTool, google_search
 from google.adk.tools.base_toolset import BaseToolset
 from google.adk.workflow import START, Workflow
 
-from helpers import Conversation, team_map
-from helpers.diagrams.render import to_svg
-from helpers.models.scripted import as_response
+from adk_lessons import Conversation, team_map
+from adk_lessons.diagrams.render import to_svg
+from adk_lessons.models.scripted import as_response
 from teams import AWKWARD, MECHANISMS, agent, ask, attach, finish, lookup, mode_of, transfer
 
 
@@ -228,7 +228,7 @@ class Without(real):
         return real.__getattribute__(self, name)
 agents.__class__ = Without
 
-from helpers import *
+from adk_lessons import *
 assert team_map(agents.LlmAgent(name="a", sub_agents=[agents.LlmAgent(name="b")])).edges"""
     subprocess.run([sys.executable, "-c", program], check=True)
 

@@ -10,8 +10,8 @@ from google.adk.models import BaseLlm
 from google.adk.tools import AgentTool, FunctionTool
 from google.genai import types
 
-from helpers import load_session
-from helpers.models.scripted import as_response
+from adk_lessons import load_session
+from adk_lessons.models.scripted import as_response
 from teams import (
     MECHANISMS,
     PlainRunner,

@@ -17,8 +17,8 @@ from google.adk.tools.base_toolset import BaseToolset
 from google.adk.workflow import Workflow
 from google.genai import types
 
-from helpers import Conversation, ScriptedModel
-from helpers.models.scripted import as_response
+from adk_lessons import Conversation, ScriptedModel
+from adk_lessons.models.scripted import as_response
 from teams import (
     PlainRunner,
     agent,

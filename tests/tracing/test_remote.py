@@ -10,7 +10,7 @@ from google.adk.a2a.utils.agent_to_a2a import to_a2a
 from google.adk.agents.remote_a2a_agent import RemoteA2aAgent
 from google.adk.tools import AgentTool, FunctionTool, LongRunningFunctionTool
 
-from helpers import Conversation
+from adk_lessons import Conversation
 from teams import agent, answer, ask, last_call, lookup, saved, story, transfer
 
 # The server's own tasks are left pending when it stops.

@@ -7,9 +7,9 @@ import pytest
 from google.adk.plugins import BasePlugin
 from google.genai import types
 
-from helpers import Conversation, TracePlugin
-from helpers.models.scripted import as_response
-from helpers.steps import Entry
+from adk_lessons import Conversation, TracePlugin
+from adk_lessons.models.scripted import as_response
+from adk_lessons.steps import Entry
 from teams import PlainRunner, agent, ask, attach
 
 RESULTS = {

@@ -11,10 +11,10 @@ from google.adk.auth.credential_service.session_state_credential_service import 
 from google.adk.tools import AgentTool, ToolContext
 from google.adk.tools.authenticated_function_tool import AuthenticatedFunctionTool
 
-from helpers import Conversation, SaveTraces, Step, Trace, side_by_side
-from helpers.cli import main
-from helpers.diagrams.kinds import KINDS
-from helpers.masking import Mask, mask_named
+from adk_lessons import Conversation, SaveTraces, Step, Trace, side_by_side
+from adk_lessons.cli import main
+from adk_lessons.diagrams.kinds import KINDS
+from adk_lessons.masking import Mask, mask_named
 from teams import PlainRunner, agent, answer, ask, last_call, lookup, saved, story
 
 SECRET = "MADEUP-0123456789"

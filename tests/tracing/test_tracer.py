@@ -28,8 +28,8 @@ from google.adk.tools import (
 from google.genai import types
 from pydantic import BaseModel
 
-from helpers import Conversation, TracePlugin
-from helpers.models.scripted import as_response
+from adk_lessons import Conversation, TracePlugin
+from adk_lessons.models.scripted import as_response
 from teams import (
     MECHANISMS,
     PlainRunner,
@@ -562,7 +562,7 @@ async def test_a_reader_that_stops_early_leaves_no_open_call():
 
 
 async def test_a_fault_in_the_tracer_does_not_break_the_run(monkeypatch, tracer_faults):
-    monkeypatch.setattr("helpers.tracing.model_requests.RequestStore.keep", lambda *_: 1 / 0)
+    monkeypatch.setattr("adk_lessons.tracing.model_requests.RequestStore.keep", lambda *_: 1 / 0)
     chat = PlainRunner(agent("boss", "fine"))
     await chat.say("hi")
     assert chat.yielded[-1].content.parts[0].text == "fine"

@@ -9,7 +9,7 @@ from google.adk.tools import AgentTool
 from google.adk.workflow import DEFAULT_ROUTE, JoinNode, RetryConfig, Workflow, node
 from pydantic import BaseModel
 
-from helpers import Conversation
+from adk_lessons import Conversation
 from teams import PlainRunner, agent, answer, ask, boom, finish, last_call, saved, story, transfer
 
 

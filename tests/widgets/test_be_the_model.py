@@ -11,7 +11,7 @@ TEAMS = """
 from google.adk.agents import LlmAgent
 from google.adk.tools import AgentTool, FunctionTool
 from google.adk.workflow import JoinNode, Workflow
-from helpers import be_the_model
+from adk_lessons import be_the_model
 from travel import book_room, find_hotels, find_trains
 
 def transport():

@@ -5,9 +5,9 @@ import re
 from google.adk.agents import LlmAgent
 from playwright.sync_api import expect
 
-from helpers import ModelCall, Step, Trace, team_map
-from helpers.diagrams.mermaid_text import escape
-from helpers.diagrams.render import to_svg
+from adk_lessons import ModelCall, Step, Trace, team_map
+from adk_lessons.diagrams.mermaid_text import escape
+from adk_lessons.diagrams.render import to_svg
 from lab import (
     DIAGRAM,
     command,
@@ -22,8 +22,8 @@ TEAM = '''
 import asyncio
 from google.adk.agents import LlmAgent
 from google.adk.tools import AgentTool
-from helpers import *
-from helpers.steps import Step
+from adk_lessons import *
+from adk_lessons.steps import Step
 from travel import City, find_trains
 setup()
 
@@ -188,7 +188,7 @@ def test_enter_straight_after_the_last_key_sends_the_whole_message(lab, browser)
 
 WORDY = """
 from google.genai import types
-from helpers.models.scripted import as_response
+from adk_lessons.models.scripted import as_response
 
 LONG = "Would you WELCOME my many more mammoth 京都の電車 words, {100,000}? " * 60
 USAGE = {"usage_metadata": types.GenerateContentResponseUsageMetadata(prompt_token_count=12345)}

@@ -1,7 +1,7 @@
 from google.adk.agents import LlmAgent
 
-from helpers import Conversation, expect, predict
-from helpers.diagrams.markup import GOOD
+from adk_lessons import Conversation, expect, predict
+from adk_lessons.diagrams.markup import GOOD
 
 
 def choose(prediction, option):

@@ -1,4 +1,4 @@
-"""Trace Google ADK agents and draw who said what to whom.
+"""The course kit: the offline model, checks, widgets, and a full tracer for your own project.
 
 tracing/          a run: ADK's events and callbacks become a Trace
 diagrams/         pictures: sequence diagrams, team maps, charts and requests
@@ -14,9 +14,10 @@ course/           a learner's copy of the lessons, handouts and the readiness ch
 projects.py       loads and runs a user's own agent folder
 cli.py            the adk-lessons command
 adk_internals.py  all that rests on what ADK does not promise
-aliases.py        the name adk_lessons, and the import paths of past releases
+aliases.py        the import paths of past releases
 """
 
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -73,7 +74,7 @@ if TYPE_CHECKING:
     from .widgets.view_slider import slider as slider
 else:  # Hidden from type checkers, which would otherwise accept any name.
     __all__ = list(_HOMES)
-    aliases.install(__name__)
+    sys.meta_path.insert(0, aliases.MovedModules())
 
     def __getattr__(name: str) -> object:
         from .errors import naming_the_adk_version

@@ -40,14 +40,14 @@ def _kernel() -> str:
 
     manager, client = start_new_kernel(startup_timeout=30, kernel_name="python3", stderr=DEVNULL)
     try:
-        probe = f"import os, sys, helpers; assert os.path.samefile(sys.prefix, {sys.prefix!r})"
+        probe = f"import os, sys, adk_lessons; assert os.path.samefile(sys.prefix, {sys.prefix!r})"
         reply = client.execute_interactive(probe, timeout=30, output_hook=lambda _: None)
     finally:
         client.stop_channels()
         manager.shutdown_kernel(now=True)
     if reply["content"]["status"] != "ok":
         raise RuntimeError("Jupyter's python3 kernel runs another Python than this one.")
-    return "starts, and finds the helpers"
+    return "starts, and finds the course"
 
 
 def _traced(model: "BaseLlm") -> "Trace":

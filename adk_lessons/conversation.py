@@ -29,7 +29,9 @@ from .tracing.as_text import as_json
 from .tracing.plugin import TracePlugin
 from .tracing.trace import Trace
 
-_BE_THE_MODEL = "To decide in its place: from helpers import be_the_model; be_the_model(your_agent)"
+_BE_THE_MODEL = (
+    "To decide in its place: from adk_lessons import be_the_model; be_the_model(your_agent)"
+)
 
 
 class _Budget(BasePlugin):
