@@ -31,7 +31,9 @@ CANNOT_RESUME = "rerun_on_resume=False"
 NO_ROOT_AGENT = "No root_agent found"
 BAD_FOLDER_NAME = "Invalid agent name"
 LOST_TOOLSET = "will run without the tools from toolset"  # Only logged.
-TRANSFER_ERROR = re.compile(r"Transfer target agent|[Cc]annot transfer|not allowed to transfer")
+TRANSFER_ERROR = re.compile(
+    r"Transfer target agent|[Cc]annot transfer|not allowed to transfer|not found in the agent tree"
+)
 
 # Pieces of its prompts.
 QUOTE_PREAMBLE = "For context:"  # Begins another agent's event.

@@ -1,0 +1,14 @@
+"""A small tracer for Google's ADK. It draws who talks to whom, as a Mermaid sequence diagram.
+
+    tracer = await talk(root_agent, "Find me a train.", "And a hotel?")
+
+Start with tracer.py, which turns a run into arrows. picture.py draws them, and notebook.py shows
+the picture live. You can copy this folder into a project that has google-adk and mermaid-py.
+
+It masks nothing: a secret in a message, a reply or an error appears in the picture.
+"""
+
+# For programs that were written when this package held the course kit. Your copy does not need it.
+from .forwarding import __dir__, __getattr__  # noqa: F401
+from .tracer import Tracer as Tracer
+from .tracer import talk as talk
