@@ -4,8 +4,8 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 
 from ..steps import Step
+from .forks import Fork
 
-Fork = dict[str, list[Step]]  # The steps of each side.
 _LONGEST_ROUND = 40
 # Rounds whose words differ are worth reading, until there are many.
 _FEWEST_REPEATS, _FEWEST_WITH_OTHER_WORDS, _FEWEST_STEPS = 2, 4, 6

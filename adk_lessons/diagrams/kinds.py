@@ -6,15 +6,14 @@ from mermaid.sequence import ArrowTypes
 
 from ..steps import OUTPUT, UNCONFIRMED, Step
 
-# A band lies behind an arrow's text, which must stay readable in light and dark themes.
-ORANGE, BLUE, RED, GREEN = (
-    f"rgba({rgb}, 0.25)" for rgb in ("255, 150, 0", "60, 140, 255", "255, 60, 60", "40, 190, 90")
-)
-# A frame goes around a box, since JupyterLab lets all boxes have only one colour.
-TEAL, PURPLE, YELLOW, SCARLET, GREY = (
-    f"rgba({rgb}, 0.7)"
-    for rgb in ("0, 170, 160", "170, 110, 230", "245, 200, 0", "240, 50, 50", "130, 130, 130")
-)
+# A colour lies behind an arrow or a box. It is transparent, to suit light and dark themes.
+# The first four mean the same in helpers/picture.py.
+GREEN = "rgba(40, 190, 90, 0.35)"  # A reply to the user.
+ORANGE = "rgba(255, 150, 0, 0.18)"  # A transfer.
+BLUE = "rgba(60, 140, 255, 0.15)"  # A call of an agent, and its result.
+RED = "rgba(255, 60, 60, 0.25)"  # An error, or something that was refused.
+YELLOW = "rgba(245, 200, 0, 0.3)"  # A remark or a warning.
+PURPLE = "rgba(170, 110, 230, 0.35)"  # The step that a step-through view is at.
 _SOLID, _DOTTED = ArrowTypes.SOLID_ARROW, ArrowTypes.DOTTED_ARROW
 
 
@@ -33,7 +32,7 @@ class Style:
 
 KINDS = {
     "message": Style("", _SOLID, verb="writes to", hands_over=True),
-    "reply": Style("", _SOLID, verb="replies to", lets_go=True, lines=6),
+    "reply": Style("", _SOLID, GREEN, "replies to", lets_go=True, lines=6),
     "transfer": Style(
         "TRANSFER",
         ArrowTypes.SOLID_ASYNC,
@@ -47,10 +46,10 @@ KINDS = {
     "no_result": Style(
         "NO RESULT", ArrowTypes.DOTTED_CROSS, BLUE, "returns nothing to", lets_go=True
     ),
-    "tool_call": Style("⚙ tool", colour=TEAL, verb="calls the tool", lines=1),
-    "tool_result": Style("→", None, TEAL, "returns to", returns=True, backwards=True, lines=1),
+    "tool_call": Style("⚙ tool", verb="calls the tool", lines=1),
+    "tool_result": Style("→", verb="returns to", returns=True, backwards=True, lines=1),
     "model_call": Style("↻ model call"),
-    "error": Style("✖ ERROR", colour=SCARLET, lines=4),
+    "error": Style("✖ ERROR", colour=RED, lines=4),
     "refused": Style("REFUSED", ArrowTypes.SOLID_CROSS, RED, lines=4),
     "start": Style("runs", _SOLID, verb="runs", hands_over=True),
     "output": Style("output", _DOTTED, verb="gives its output to", lets_go=True, lines=3),
@@ -59,7 +58,7 @@ KINDS = {
     ),
     "route": Style("⇒ route"),
     "pause": Style("PAUSE", _DOTTED, verb="waits for", lets_go=True, lines=3),
-    "state": Style("✎ state", colour=PURPLE, lines=1),
+    "state": Style("✎ state", lines=1),
     "thought": Style("thought"),
     "aside": Style("not said to the user"),
     "note": Style("⚑", colour=YELLOW, lines=3),

@@ -1,26 +1,32 @@
 """What a step says: shortened in a picture, and whole in the list under it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 from ..masking import Mask
 from ..steps import Step
 from ..wording import counted, size_text
-from .kinds import style_of
+from .forks import from_top_to_bottom
+from .kinds import KINDS, style_of
 from .markup import View, code, details, escaped
 from .mermaid_text import fit, pixels_of
 
 LEAST_KEPT = 40  # Characters of a step's text, however little room there is.
 _READ = 4000  # Characters of a step. A picture shows far fewer.
 _STATE_LINES = 3
-_OVERHANG = 50  # Pixels by which a model call may outgrow its lane, to stay on one line.
+# A box grows, up to a point, so that a tool's name stays with the start of its arguments.
+_AFTER_A_NAME = 55  # Pixels.
+_WIDEST_NAME = 400
 
 
 class Labels:
     """Words and numbers a picture's steps. With no `text`, no word of the conversation is used."""
 
-    def __init__(self, steps: Sequence[Step], mask: Mask, text: bool = True) -> None:
-        self._numbers = {id(step): number for number, step in enumerate(steps, 1)}
+    def __init__(
+        self, steps: Sequence[Step], mask: Mask, text: bool = True, hide: Container[str] = ()
+    ) -> None:
+        shown = from_top_to_bottom(step for step in steps if step.kind not in hide)
+        self._numbers = {id(step): number for number, step in enumerate(shown, 1)}
         self._mask, self._text = mask, text
         mask.learn(*(step.text for step in steps))
 
@@ -40,38 +46,31 @@ class Labels:
         return self._mask(step.text[:most]) if self._text else step.gist
 
     def of(self, step: Step, pixels: int, lines: int | None = None) -> str:
-        style, words, number = style_of(step), self.words(step), f"{self.number(step)}."
-        heading = style.heading
-        if step.model_call:  # Its agent is named, for a reader who has scrolled past the lanes'.
-            forms = [f"{heading} by {step.sender}: {words}", f"{heading}: {words}"]
-            rooms = zip(forms, (pixels, pixels + _OVERHANG), strict=True)
-            fitting = (form for form, room in rooms if pixels_of(f"{number} {form}") <= room)
-            return f"{number} {next(fitting, forms[-1].replace(', ', chr(10)))}"
-        if step.kind == "delegate":
-            heading = f"{heading} ({step.via})"
-        elif step.kind == "start":
-            heading = f"{heading} {step.receiver}"
-        elif step.via == "transfer":
-            heading = f"TRANSFER {heading}"
-        elif step.kind == "tool_call":
-            heading, words = f"{heading} {step.receiver}(", f"{words})"
-        elif step.kind == "node" and not step.text:
-            heading = "no output"
-        elif not (heading or words):
-            heading = step.kind.replace("_", " ")
-        is_bare = len(heading) < 2 or step.kind == "state" or words.startswith("by ")
-        joint = "" if step.kind == "tool_call" else " " if is_bare else ": "
-        start = f"{number} {heading}{joint if words else ''}"
-        return fit(start + words, pixels, lines or style.lines, len(start) + LEAST_KEPT)
+        """A step's label: its number, a heading, and as much of its text as fits."""
+        number, words = f"{self.number(step)}.", self.words(step)
+        if step.model_call:
+            return _model_call_label(number, step.sender, words, pixels)
+        heading = _heading(step, words)
+        if step.kind == "tool_call":
+            name = f"{step.receiver}("
+            pixels = max(pixels, min(pixels_of(name) + _AFTER_A_NAME, _WIDEST_NAME))
+            start, words = f"{number} {heading} {name}", f"{words})"
+        elif words and _takes_a_colon(step, heading, words):
+            start = f"{number} {heading}: "
+        else:
+            start = f"{number} {heading} "
+        return fit(start + words, pixels, lines or style_of(step).lines, len(start) + LEAST_KEPT)
 
     def of_box(self, steps: Sequence[Step], pixels: int) -> str:
         """One box may hold a tool's call and its result, or several changes to the state."""
+        first = steps[0]
+        if first.kind == "tool_result":  # It is apart from its call, so it must name its tool.
+            start = f"{self.number(first)}. ⚙ tool {first.sender} → "
+            return fit(start + self.words(first), pixels, 1, len(start) + LEAST_KEPT)
         if len(steps) <= _STATE_LINES:
-            label = "\n".join(self.of(step, pixels) for step in steps)
-            is_apart = steps[0].kind == "tool_result"  # From its call, so it must name its tool.
-            return label.replace("→", f"⚙ tool {steps[0].sender} →", is_apart)
+            return "\n".join(self.of(step, pixels) for step in steps)
         keys = ", ".join(re.sub("=.*", "", self.words(step), flags=re.S) for step in steps)
-        heading = f"{self.span(steps)} {style_of(steps[0]).heading}"
+        heading = f"{self.span(steps)} {style_of(first).heading}"
         listed = f": {keys}" if self._text else ""
         return fit(f"{heading}, {counted(len(steps), 'change')}{listed}", pixels, _STATE_LINES)
 
@@ -80,16 +79,52 @@ class Labels:
         style = style_of(step)
         what = style.heading.removeprefix("⚑").strip() or step.kind.replace("_", " ")
         towards = f" to {step.receiver}" if style.arrow and step.receiver != step.sender else ""
-        action = f"{step.sender}: {'TRANSFER ' * (step.via == 'transfer')}{what}{towards}"
+        if step.via == "transfer":
+            what = f"TRANSFER {what}"
+        action = f"{step.sender}: {what}{towards}"
         if style.verb:
             action = f"{step.sender} {style.verb} {step.receiver}"
+        if id(step) in self._numbers:  # A step that the picture hides has no number.
+            action = f"{self.number(step)}. {action}"
         words = self.words(step, None)
-        return f"<b>{self.number(step)}. {escaped(action)}</b>{code(words) if words else '<br>'}"
+        return f"<b>{escaped(action)}</b>{code(words) if words else '<br>'}"
 
     def full_text(self, steps: Sequence[Step], most: int | None = 1000) -> View:
         """A closed list of the steps, or of the `most` latest."""
-        listed = steps[-most:] if most else steps
-        cut = "<i>Earlier steps are left out. A page saved as .html has them all.</i><br>"
-        body = cut * (len(listed) < len(steps)) + "".join(map(self.whole, listed))
+        listed = list(from_top_to_bottom(steps[-most:] if most else steps))
+        body = "".join(map(self.whole, listed))
+        if len(listed) < len(steps):
+            body = (
+                f"<i>Earlier steps are left out. A page saved as .html has them all.</i><br>{body}"
+            )
         markup = details("Full text", f'<div style="margin:2px 0 6px 16px">{body}</div>')
         return View(markup, f"[Full text of {counted(len(steps), 'step')}]")
+
+
+def _model_call_label(number: str, agent: str, size: str, pixels: int) -> str:
+    """The longest form that fits. Naming the agent helps a reader who has scrolled down."""
+    start = f"{number} {KINDS['model_call'].heading}"
+    for label in (f"{start} by {agent}: {size}", f"{start}: {size}"):
+        if pixels_of(label) <= pixels:
+            return label
+    return "\n".join([start, *size.split(", ")])
+
+
+def _heading(step: Step, words: str) -> str:
+    heading = style_of(step).heading
+    if step.kind == "delegate":
+        return f"{heading} ({step.via})"
+    if step.kind == "start":
+        return f"{heading} {step.receiver}"
+    if step.via == "transfer":
+        return f"TRANSFER {heading}"
+    if step.kind == "node" and not step.text:
+        return "no output"
+    if not heading and not words:
+        return step.kind.replace("_", " ")
+    return heading
+
+
+def _takes_a_colon(step: Step, heading: str, words: str) -> bool:
+    """No colon follows a lone sign, nor comes in "state key=1" or "REFUSED by ADK"."""
+    return len(heading) > 1 and step.kind != "state" and not words.startswith("by ")

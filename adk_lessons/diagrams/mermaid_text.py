@@ -8,9 +8,9 @@ import wcwidth
 
 _UNPRINTABLE = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")
 _SPECIAL = re.compile(r"[#;%<>&$\\`°¶ﬂ]")
-_GAP = re.compile(r" |(?<=\w)\(")  # After which a line may end.
 _INVISIBLE = "\u200b"
-_ELLIPSIS = 14
+_ELLIPSIS = 14  # Pixels.
+_NARROWEST = 4  # Pixels of the narrowest character.
 _WIDTHS = {
     4: " ijl.,:;'I",
     6: 'frt()[]/-"!|',
@@ -33,21 +33,37 @@ def pixels_of(text: str) -> int:
 
 
 def fit(text: str, pixels: int, lines: int, keep: int = 0) -> str:
-    """Wraps to lines of a width, ending in … if text is left out. The first `keep` letters stay."""
-    most = (pixels // 4 + 1) * lines + keep
-    rest, wrapped = " ".join(printable(text[: 8 * most]).split()), list[str]()
-    while rest and (len(wrapped) < lines or len(" ".join(wrapped)) < keep):
-        widths = list(accumulate(map(pixels_of, rest[: pixels // 4 + 1])))
-        end = max(1, bisect(widths, pixels))
-        before_dots = max(1, bisect(widths, pixels - _ELLIPSIS))
-        is_last = len(wrapped) + 1 >= lines and len(" ".join(wrapped)) + before_dots >= keep
-        if is_last and end < len(rest):
-            end = before_dots
-        if end < len(rest) and not is_last and (gaps := list(_GAP.finditer(rest, 1, end))):
-            end = end if rest[end] == " " else gaps[-1].end()
-        wrapped.append(rest[:end].rstrip())
+    """Wraps text to a width and a number of lines. It ends in … if some text is left out.
+
+    More lines are used if that is needed to show the first `keep` characters.
+    """
+    read = 8 * ((pixels // _NARROWEST + 1) * lines + keep)  # Far more than can be shown.
+    rest = " ".join(printable(text[:read]).split())
+    wrapped: list[str] = []
+    while rest:
+        end = _characters_in(pixels, rest)
+        if end < len(rest):
+            before_dots = _characters_in(pixels - _ELLIPSIS, rest)
+            has_kept_enough = len(" ".join(wrapped)) + before_dots >= keep
+            if len(wrapped) + 1 >= lines and has_kept_enough:
+                return "\n".join([*wrapped, rest[:before_dots].rstrip()]) + "…"
+            end = _line_end(rest, end)
+        wrapped.append(rest[:end])
         rest = rest[end:].lstrip()
-    return "\n".join(wrapped) + ("…" if rest or len(text) > 8 * most else "")
+    return "\n".join(wrapped) + ("…" if len(text) > read else "")
+
+
+def _line_end(text: str, room: int) -> int:
+    """Ends a line at its last space, or else after an argument's `=`, or else when it is full."""
+    if (space := text.rfind(" ", 1, room + 1)) > 0:
+        return space
+    return text.rfind("=", 1, room) + 1 or room
+
+
+def _characters_in(pixels: int, text: str) -> int:
+    """How many characters from the start of a text fit in a width. At least one."""
+    widths = accumulate(map(pixels_of, text[: pixels // _NARROWEST + 1]))
+    return max(1, bisect(list(widths), pixels))
 
 
 def _entity(match: re.Match[str]) -> str:

@@ -8,8 +8,9 @@ from mermaid.sequence import Link, Note, Parallel, Participant, SequenceDiagram
 
 from ..steps import USER, Step
 from ..wording import counted
-from .folding import Fold, Fork, folded
-from .kinds import GREEN, GREY, YELLOW, style_of
+from .folding import Fold, folded
+from .forks import Fork, gathered
+from .kinds import PURPLE, YELLOW, style_of
 from .labels import Labels
 from .mermaid_text import escape, fit, pixels_of
 
@@ -20,14 +21,14 @@ config:
   fontSize: 14
   themeVariables:
     actorLineColor: "#88888855"
-    noteBkgColor: "#f6f6f6"
-    noteTextColor: "#222222"
-    noteBorderColor: "#aaaaaa"
+    noteBkgColor: "#88888814"
+    noteBorderColor: "#88888800"
   sequence:
     messageAlign: left
+    noteAlign: left
     width: {width}
     height: 26
-    actorMargin: 8
+    actorMargin: {margin}
     wrapPadding: 4
     boxMargin: 4
     noteMargin: 4
@@ -37,7 +38,9 @@ config:
 """
 _WIDEST_GAP, _NARROWEST_GAP = 320, 150  # Between lifelines.
 _LABEL_INSET = 18  # An arrow's label starts beside a bar, and must end before the next lifeline.
-_NARROWEST_BOX = 230
+_MARGIN = 20  # Between the lanes' names. A box starts half of this to the right of its lifeline.
+_BOX_INSET = _MARGIN + 8
+_NARROWEST_LAST_BOX = 180
 _REPLY_PIXELS = 1400  # Of all of a reply's lines together, unless that leaves fewer than two.
 
 
@@ -65,16 +68,17 @@ class _Drawing:
         self, lanes: Sequence[str], labels: Labels, current: Step | None, room: int
     ) -> None:
         self.labels, self.current = labels, current
-        names = {name: fit(name, _WIDEST_GAP - 20, 4) for name in lanes}
+        names = {name: fit(name, _WIDEST_GAP - _BOX_INSET, 4) for name in lanes}
         longest = max(pixels_of(line) for name in names.values() for line in name.split("\n"))
         # Mermaid spaces the lifelines by the width of the names' boxes.
-        self.gap = max(_NARROWEST_GAP, longest + 20, min(_WIDEST_GAP, room // len(lanes)))
+        even_share = int(room / (len(lanes) + 0.5))  # The last lane's boxes need room too.
+        self.gap = max(_NARROWEST_GAP, longest + _BOX_INSET, min(_WIDEST_GAP, even_share))
         self.bars: list[str] = []  # Who is at work, outermost first.
         self.lanes = {name: Participant(escape(short)) for name, short in names.items()}
         for number, lane in enumerate(self.lanes.values()):
             lane.id_ = f"p{number}"  # Names may be keywords, or all alike to mermaid-py.
 
-    def banner(self, parts: Sequence[str], colour: str) -> list[Any]:
+    def banner(self, parts: Sequence[str], colour: str = "") -> list[Any]:
         """A box across all lanes. Its parts share a line if they fit."""
         first, *others = self.lanes.values()
         pixels, joined = max(1, len(others)) * self.gap, " · ".join(parts)
@@ -83,19 +87,8 @@ class _Drawing:
 
     def block(self, steps: Sequence[Step], depth: int = 0) -> list[Any]:
         """Draws steps in order, but gathers those of each fork into one `par` block."""
-        items: list[Step | Fork] = []
-        forks: dict[int, Fork] = {}
-        for step in steps:
-            if len(step.thread) <= depth:
-                items.append(step)
-                continue
-            fork, side = step.thread[depth]
-            if fork not in forks:
-                items.append(forks.setdefault(fork, {}))
-            forks[fork].setdefault(side, []).append(step)
-
         drawn: list[Any] = []
-        boxes = _boxes(folded(items))
+        boxes = _boxes(folded(gathered(steps, depth)))
         for box, after in zip(boxes, [*boxes[1:], None], strict=False):
             if isinstance(box, dict):
                 drawn += self.fork(list(box.values()), depth + 1)
@@ -127,8 +120,8 @@ class _Drawing:
         if goal:
             element = Link(self.lanes[agent], self.lanes[goal], style.arrow, label)
         else:
-            element = Note(label, self.lanes[agent])
-        colour = GREEN if any(self.current is each for each in steps) else style.colour
+            element = Note(label, self.lanes[agent], "right of")  # Not over the agent's bar.
+        colour = PURPLE if any(self.current is each for each in steps) else style.colour
         drawn += _on(colour, element)
 
         goes_on = after is not None and agent_of(after) == agent
@@ -143,7 +136,10 @@ class _Drawing:
     def label(self, steps: list[Step], goal: str) -> str:
         step, order = steps[0], list(self.lanes)
         if not goal:
-            return self.labels.of_box(steps, max(self.gap + 40, _NARROWEST_BOX))
+            pixels = self.gap - _BOX_INSET
+            if agent_of(step) == order[-1]:
+                pixels = max(pixels, _NARROWEST_LAST_BOX)
+            return self.labels.of_box(steps, pixels)
         pixels = abs(order.index(goal) - order.index(agent_of(step))) * self.gap - _LABEL_INSET
         lines = min(style_of(step).lines, max(2, _REPLY_PIXELS // pixels))
         return self.labels.of(step, pixels, lines)
@@ -204,6 +200,9 @@ def draw(
     for turn, in_turn in groupby(steps, lambda step: step.turn):
         elements += drawing.block(list(in_turn)) + drawing.end_bars(0)
         if turn in footers:
-            elements += drawing.banner(footers[turn], GREY)
+            elements += drawing.banner(footers[turn])
     script: str = SequenceDiagram("", elements).script
-    return _HEADER.format(width=drawing.gap - 8) + script[script.index("sequenceDiagram") :]
+    return (
+        _HEADER.format(width=drawing.gap - _MARGIN, margin=_MARGIN)
+        + script[script.index("sequenceDiagram") :]
+    )

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 from pathlib import Path
 
 from ..diagrams import sequence
 from ..diagrams.export import check_suffix, save_diagram, write_whole
+from ..diagrams.forks import from_top_to_bottom
 from ..diagrams.kinds import KINDS
 from ..diagrams.labels import Labels
 from ..diagrams.markup import View, callout, details, escaped
@@ -30,6 +31,13 @@ _SUMMARIES = "(compaction)"
 def _warn(message: str) -> None:
     """Empty results would let a test with a typo pass, and raising would break released callers."""
     warnings.warn(message, stacklevel=3)
+
+
+def _kinds(hide: Iterable[str]) -> set[str]:
+    hidden = {hide} if isinstance(hide, str) else set(hide)
+    if unknown := sorted(hidden - set(KINDS)):
+        raise briefly(ValueError(f"Cannot hide {unknown[0]!r}. {nearest(unknown[0], KINDS)}"))
+    return hidden
 
 
 @dataclass(repr=False)
@@ -163,8 +171,9 @@ class Trace:
         room: int = sequence.ROOM,
     ) -> str:
         """`to_mermaid`, for a picture that has `room` pixels of width."""
-        shown = self._without(hide)
-        labels, count = self.labels(text), len(shown)
+        hidden = _kinds(hide)
+        shown = [step for step in self.steps if step.kind not in hidden]
+        labels, count = self.labels(text, hidden), len(shown)
         # A file's own notes name sessions, whose ids may be personal.
         remarks = [note for note in self.notes if text or not note.startswith("Session ")]
         kept = count
@@ -182,9 +191,9 @@ class Trace:
                 return mermaid
             kept = int(kept * 0.9 * max_chars / len(mermaid))
 
-    def labels(self, text: bool = True) -> Labels:
+    def labels(self, text: bool = True, hide: Container[str] = ()) -> Labels:
         self.mask.learn(*(step.text for step in self.whole))
-        return Labels(self.steps, self.mask, text)
+        return Labels(self.steps, self.mask, text, hide)
 
     def full_text(self) -> View:
         """The steps, each whole, in a list that opens."""
@@ -192,21 +201,20 @@ class Trace:
 
     def save(self, path: str | Path, hide: Iterable[str] = (), text: bool = True) -> None:
         """Writes the diagram as .svg, .mmd or .md, or the whole run as one .html page."""
-        hide = [hide] if isinstance(hide, str) else list(hide)
-        mermaid = self.to_mermaid(hide=hide, text=text)
+        hidden = _kinds(hide)
+        mermaid = self.to_mermaid(hide=hidden, text=text)
         if check_suffix(Path(path), is_a_run=True) == ".html":
-            markup = page("An ADK run", mermaid, self._sections(self._without(hide), text))
+            markup = page("An ADK run", mermaid, self._sections(hidden, text))
             write_whole(Path(path), markup.encode("utf-8"))
         else:
             save_diagram(mermaid, Path(path))
 
-    def _sections(self, shown: list[Step], text: bool) -> dict[str, str]:
+    def _sections(self, hidden: set[str], text: bool) -> dict[str, str]:
         """What a saved page has under its picture."""
-        labels, requests = self.labels(text), []
+        shown = list(from_top_to_bottom(step for step in self.steps if step.kind not in hidden))
+        labels, requests = self.labels(text, hidden), []
         # A request repeats the other steps' words, in forms that cannot all be picked out.
-        is_whole = text and sum(bool(s.text) for s in shown) == sum(
-            bool(s.text) for s in self.steps
-        )
+        is_whole = text and not any(step.text for step in self.steps if step.kind in hidden)
         for step in shown:
             if call := step.model_call:
                 heading = f"{labels.number(step)}. {escaped(call.agent)}: {labels.words(step)}"
@@ -219,12 +227,6 @@ class Trace:
             "Cost by agent": self.by_agent()._repr_html_(),
             "What each model call was sent": "\n".join(requests),
         }
-
-    def _without(self, hide: Iterable[str]) -> list[Step]:
-        hidden = {hide} if isinstance(hide, str) else set(hide)
-        if unknown := sorted(hidden - set(KINDS)):
-            raise briefly(ValueError(f"Cannot hide {unknown[0]!r}. {nearest(unknown[0], KINDS)}"))
-        return [step for step in self.steps if step.kind not in hidden]
 
     def _agents(self) -> list[str]:
         return sorted(self.team | set(sequence.lanes_of(self.whole or self.steps)) - {USER})

@@ -7,6 +7,7 @@ from dataclasses import replace
 import ipywidgets as w
 
 from ..diagrams import sequence
+from ..diagrams.forks import from_top_to_bottom
 from ..diagrams.kinds import style_of
 from ..diagrams.markup import BAD, callout
 from ..errors import briefly
@@ -71,7 +72,7 @@ def step_through(trace: Trace) -> Panel:
     """Replays a trace with a slider and a play button."""
     if not isinstance(trace, Trace) or not trace.steps:
         raise briefly(ValueError("step_through needs a trace with steps: chat.trace, after say()."))
-    trace = replace(trace, steps=list(trace.steps))  # The conversation may go on.
+    trace = replace(trace, steps=list(from_top_to_bottom(trace.steps)))  # The chat may go on.
     steps, total = trace.steps, len(trace.steps)
     lanes = sequence.lanes_of(steps)
     labels = trace.labels()
