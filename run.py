@@ -46,7 +46,7 @@ PIP_INSTALL = ["-m", "pip", "install", "--no-user", "--quiet"]
 # A file stays in one process, because a notebook's cells share a kernel.
 IN_PARALLEL = ["-nauto", "--maxprocesses=4", "--dist=loadscope", "--no-loadscope-reorder"]
 FIRST_IMPORTS = (
-    "from adk_lessons import *",
+    "from adk_lessons import *; import helpers",
     "import ipykernel.kernelapp, jupyterlab.labapp",
 )
 

@@ -13,7 +13,8 @@ _last_live_picture: tuple[object, str] | None = None  # Its cell, and its Mermai
 
 def jupyter() -> Any:
     """The notebook's shell, or None in an ordinary program."""
-    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    ipython = sys.modules.get("IPython")
+    shell = ipython.get_ipython() if ipython else None
     return shell if hasattr(shell, "kernel") else None
 
 

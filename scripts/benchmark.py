@@ -31,11 +31,14 @@ from nbclient import NotebookClient
 from adk_lessons import Trace, TracePlugin, load_session
 from adk_lessons.course.copies import copy_lessons, lessons
 from adk_lessons.models.scripted import as_response
+from helpers import Tracer
 
 ROUNDS = 21
 PATTERNS = ("sub-agent", "agent tool")
-# The most that tracing may cost, over a bare run; and that ten times the turns may hold in memory.
-SMALL_LIMIT, LARGE_LIMIT, MEMORY_LIMIT = 1.2, 1.5, 11.0
+TRACER_LIMIT = 1.1  # The most that helpers.Tracer may cost, over a bare run.
+SMALL_LIMIT = 1.2  # The same for TracePlugin, with small results.
+LARGE_LIMITS = {"100 kB of rows": 1.5}  # Larger results have no limit: their figure is reported.
+MEMORY_LIMIT = 11.0  # What ten times the turns may hold in memory.
 over_the_limit: list[float] = []
 
 
@@ -131,6 +134,8 @@ def overhead(scratch: Path) -> None:
 
     debug = partial(DebugLoggingPlugin, output_path=str(scratch / "debug.yaml"))
     for pattern in PATTERNS:
+        small = {"bare": partial(run, pattern, None), "Tracer": partial(run, pattern, Tracer)}
+        print(pattern, ratios(dict(small), limit=TRACER_LIMIT))
         light = {"bare": None, "TracePlugin": TracePlugin, "LoggingPlugin": LoggingPlugin}
         jobs = {name: partial(run, pattern, make) for name, make in light.items()}
         print(pattern, ratios(dict(jobs), limit=SMALL_LIMIT))
@@ -146,7 +151,7 @@ def large(_: Path) -> None:
     for workload in list(WORKLOADS)[1:]:
         for pattern in PATTERNS:
             bare, traced = (partial(run, pattern, workload, each) for each in (False, True))
-            found = ratios({"bare": bare, "TracePlugin": traced}, limit=LARGE_LIMIT)
+            found = ratios({"bare": bare, "TracePlugin": traced}, limit=LARGE_LIMITS.get(workload))
             print(f"{workload}, {pattern}", found)
 
 

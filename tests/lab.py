@@ -9,7 +9,7 @@ import subprocess
 import sys
 import time
 import urllib.request
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from urllib.parse import unquote, urlparse
 
 import nbformat
@@ -21,6 +21,10 @@ DIAGRAM, BROKEN = ".jp-RenderedMermaid img", ".jp-RenderedMermaid-Details"
 CLASSROOM = "classroom.test"  # Another name for this machine, which browsers do not trust.
 _BROWSERS = ["chromium", "chromium-browser", "google-chrome"]
 _NOTEBOOK = "jupyterapp.shell.currentWidget"
+_CLOSE_ALL = """async () => {
+    for (const widget of [...jupyterapp.shell.widgets("main")]) widget.dispose();
+    await jupyterapp.serviceManager.sessions.shutdownAll();
+}"""
 expect.set_options(timeout=30_000)
 
 
@@ -51,6 +55,14 @@ def chromium():
 @contextmanager
 def guarded_page(browser, height=900, profile=None):
     """A page on which any request that would leave this machine is stopped, and fails the test."""
+    with watched_page(browser, height, profile) as (page, outside):
+        yield page
+    assert outside == []
+
+
+@contextmanager
+def watched_page(browser, height, profile=None):
+    """A page, and a growing list of its requests that tried to leave this machine."""
     size, outside = {"viewport": {"width": 1366, "height": height}}, []
     if profile:  # Without one it is a private window, whose cache is small.
         context = browser.browser_type.launch_persistent_context(
@@ -67,10 +79,9 @@ def guarded_page(browser, height=900, profile=None):
     context.on("request", note)  # Not a route, which would turn off the cache.
     page = context.new_page()
     try:
-        yield page
+        yield page, outside
     finally:
         context.close()
-    assert outside == []
 
 
 class Lab:
@@ -78,6 +89,7 @@ class Lab:
         self, home, command=(sys.executable, "-m", "adk_lessons.cli", "start"), draws_all=True
     ):
         self.folder, self.token = home / "lessons", secrets.token_hex(8)
+        self.page, self.pages = None, ExitStack()
         port = free_port()
         self.url = f"http://127.0.0.1:{port}"
         settings = home / "settings" / "@jupyterlab" / "notebook-extension"
@@ -109,6 +121,7 @@ class Lab:
         direct.open(urllib.request.Request(url, method=method), timeout=10).close()
 
     def stop(self):
+        self.pages.close()
         self.request("/api/shutdown", "POST")
         self.process.wait(60)
 
@@ -121,14 +134,24 @@ class Lab:
 
     @contextmanager
     def open(self, browser, name, height=900):
-        with guarded_page(browser, height) as page:
-            page.goto(f"{self.url}/lab/tree/{name}?reset&token={self.token}")
+        """Opens a notebook with a new kernel. Lab is slow to load, so its page is used again."""
+        if self.page is None:
+            self.page, self.outside = self.pages.enter_context(watched_page(browser, height))
+            self.page.goto(f"{self.url}/lab/tree/{name}?reset&token={self.token}")
+        else:
+            self.page.set_viewport_size({"width": 1366, "height": height})
+            command(self.page, "docmanager:open", {"path": name})
+        page = self.page
+        try:
             status = f"window.jupyterapp && {_NOTEBOOK}?.sessionContext?.session?.kernel?.status"
             page.wait_for_function(f"({status}) == 'idle'", timeout=90_000)
-            # Held now: a test may end in another tab.
-            session = page.evaluate_handle(f"{_NOTEBOOK}.sessionContext")
             yield page
-            session.evaluate("session => session.shutdown()")
+            page.evaluate(_CLOSE_ALL)
+            assert self.outside == []
+        except BaseException:  # The page may be in any state.
+            self.page = None
+            self.pages.close()
+            raise
 
 
 def command(page, name, args=None):

@@ -10,12 +10,14 @@ import pytest
 from fastapi.openapi.models import HTTPBearer
 from google.adk.agents import LlmAgent, ParallelAgent
 from google.adk.auth import AuthConfig
+from google.adk.plugins import BasePlugin
 from google.adk.tools import AgentTool, FunctionTool
 from google.adk.workflow import JoinNode, Workflow, node
+from google.genai import types
 
 from adk_lessons import Conversation
 from adk_lessons import adk_internals as adk
-from teams import agent, ask, finish, lookup, transfer
+from teams import PlainRunner, agent, ask, finish, lookup, transfer
 
 ADK = Path(google.adk.__file__).parent
 CONSTANTS = {name: value for name, value in vars(adk).items() if name.isupper() and name[0] != "_"}
@@ -35,9 +37,34 @@ def named(kind):
     return [name for name, value in CONSTANTS.items() if type(value) is kind]
 
 
-@pytest.mark.parametrize("name", named(str))
+# These are also parts of ordinary words, so a run must show them.
+SHOWN_BY_A_RUN = {"PLUGIN_AUTHOR", "OWN_STATE"}
+
+
+@pytest.mark.parametrize("name", sorted(set(named(str)) - SHOWN_BY_A_RUN))
 def test_adk_still_has_these_words(name):
     assert bool(CONSTANTS[name] in source())
+
+
+async def test_the_author_of_a_plugins_early_answer():
+    class Closed(BasePlugin):
+        async def before_run_callback(self, *, invocation_context):
+            return types.ModelContent("Closed.")
+
+    await (chat := PlainRunner(agent("a"), plugins=[Closed("closed")])).say("hi")
+    assert [event.author for event in chat.yielded] == [adk.PLUGIN_AUTHOR]
+
+
+async def test_adk_keeps_its_own_state_keys_from_an_agent_tool():
+    seen = []
+
+    def look(callback_context):
+        seen.extend(callback_context.state.to_dict())
+
+    kid = agent("kid", "ok", before_agent_callback=look)
+    state = {"mine": 1, f"{adk.OWN_STATE}x": 1, f"{adk.OWN_STATE[:-1]}x": 1}
+    await Conversation(agent("a", ask("kid"), "ok", tools=[AgentTool(kid)]), state=state).say("hi")
+    assert seen == ["mine", f"{adk.OWN_STATE[:-1]}x"]
 
 
 @pytest.mark.parametrize("name", named(tuple))

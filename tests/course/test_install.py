@@ -13,6 +13,7 @@ import pytest
 
 from adk_lessons.course.copies import lesson, lessons
 from lab import Lab, chromium, outputs, run_all
+from lesson_runs import code_cells
 from run import pip_settings, uv_setup
 from teams import ROOT
 
@@ -28,17 +29,29 @@ def run(*command, cwd):
     return done.stdout
 
 
-@pytest.fixture
-def programs(tmp_path):
-    venv.create(tmp_path / "env", with_pip=True)
-    yield tmp_path / "env" / ("Scripts" if os.name == "nt" else "bin")
-    shutil.rmtree(tmp_path / "env", ignore_errors=True)
+@pytest.fixture(scope="module")
+def programs(tmp_path_factory):
+    """A new environment, installed from a folder of wheels with no index."""
+    folder = tmp_path_factory.mktemp("install")
+    wheels = folder / "wheels"
+    run(sys.executable, "-m", "pip", "wheel", "-r", "requirements.txt", "-w", wheels, cwd=ROOT)
+    with zipfile.ZipFile(next(wheels.glob("adk_delegation_lessons-*.whl"))) as wheel:
+        assert all(name.startswith(("helpers/", "adk_")) for name in wheel.namelist())
+    venv.create(folder / "env", with_pip=True)
+    programs = folder / "env" / ("Scripts" if os.name == "nt" else "bin")
+    offline = ["--isolated", "--no-index", "--find-links", wheels, "adk-delegation-lessons"]
+    run(programs / "python", "-m", "pip", "install", "--no-compile", *offline, cwd=folder)
+    with pytest.MonkeyPatch.context() as patch:  # Python compiles only what it imports, once.
+        patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+        yield programs
+    shutil.rmtree(folder, ignore_errors=True)
 
 
-def assert_the_course_works(programs, home):
-    assert "Ready." in run(programs / "adk-lessons", "check", cwd=home)
+def test_from_a_folder_of_wheels_with_no_index(programs, tmp_path):
+    assert "Ready." in run(programs / "adk-lessons", "check", cwd=tmp_path)
+    assert "draw" in run(programs / "python", "-m", "helpers.cli", "--help", cwd=tmp_path)
     with chromium() as browser:
-        lab = Lab(home, command=(programs / "adk-lessons", "start"))
+        lab = Lab(tmp_path, command=(programs / "adk-lessons", "start"))
         try:
             with lab.open(browser, lesson(2).name) as page:
                 run_all(page)
@@ -48,22 +61,20 @@ def assert_the_course_works(programs, home):
             lab.stop()
     copies = sorted(lab.folder.glob("*.ipynb"))
     assert [copy.name for copy in copies] == [lesson.name for lesson in lessons()]
-    run(programs / "jupyter", "execute", *copies, cwd=home)
-
-
-def test_from_a_folder_of_wheels_with_no_index(programs, tmp_path):
-    wheels = tmp_path / "wheels"
-    run(sys.executable, "-m", "pip", "wheel", "-r", "requirements.txt", "-w", wheels, cwd=ROOT)
-    with zipfile.ZipFile(next(wheels.glob("adk_delegation_lessons-*.whl"))) as wheel:
-        assert all(name.startswith(("helpers/", "adk_")) for name in wheel.namelist())
-    offline = ["--isolated", "--no-index", "--find-links", wheels, "adk-delegation-lessons"]
-    run(programs / "python", "-m", "pip", "install", *offline, cwd=tmp_path)
-    assert_the_course_works(programs, tmp_path)
+    sources = []
+    for copy in copies:  # In one kernel: this shows that no file or package is missing.
+        sources += ["%reset -f", *(cell.source for cell in code_cells(copy))]
+    run(
+        programs / "jupyter", "execute", lab.folder / lab.write("all.ipynb", *sources), cwd=tmp_path
+    )
 
 
 def test_from_a_git_url(programs, tmp_path):
-    run(programs / "python", "-m", "pip", "install", f"git+{ROOT.as_uri()}", cwd=tmp_path)
+    pip = programs / "python", "-m", "pip"
+    run(*pip, "uninstall", "--yes", "adk-delegation-lessons", cwd=tmp_path)
+    run(*pip, "install", f"git+{ROOT.as_uri()}", cwd=tmp_path)
     assert "Ready." in run(programs / "adk-lessons", "check", cwd=tmp_path)
+    run(programs / "python", "-c", "from helpers import Trace, talk", cwd=tmp_path)
     run(programs / "adk-lessons", "start", "--copy-only", cwd=tmp_path)
     assert len(list(tmp_path.glob("my-lessons/*.ipynb"))) == len(lessons())
 

@@ -13,7 +13,7 @@ from adk_lessons.diagrams.kinds import KINDS
 from adk_lessons.diagrams.mermaid_text import escape, fit, pixels_of, printable
 from adk_lessons.diagrams.render import to_svg
 from adk_lessons.steps import Entry, ModelCall, Step
-from teams import AWKWARD, ROOT, agent, ask, assert_valid, attach, transfer
+from teams import AWKWARD, ROOT, agent, ask, assert_valid, attach, lookup, transfer
 
 texts = st.lists(st.sampled_from(AWKWARD) | st.text(max_size=4), max_size=4).map("".join)
 quick = settings(max_examples=150, deadline=None, derandomize=True, database=None)
@@ -35,14 +35,14 @@ def squeezed(text):
         (
             "sub_agents",
             transfer("child"),
-            "p0->>p1, activate p1, Note over p1, p1-)p2, deactivate p1, activate p2, Note over p2, "
-            "p2->>p0, deactivate p2",
+            "p0->>p1, activate p1, Note right of p1, p1-)p2, deactivate p1, activate p2, "
+            "Note right of p2, p2->>p0, deactivate p2",
         ),
         (
             "AgentTool",
             ask("child"),
-            "p0->>p1, activate p1, Note over p1, p1->>p2, activate p2, Note over p2, p2-->>p1, "
-            "deactivate p2, Note over p1, p1->>p0, deactivate p1",
+            "p0->>p1, activate p1, Note right of p1, p1->>p2, activate p2, Note right of p2, "
+            "p2-->>p1, deactivate p2, Note right of p1, p1->>p0, deactivate p1",
         ),
     ],
 )
@@ -52,11 +52,11 @@ async def test_the_two_shapes(how, first, shape):
     lines = [line.strip() for line in chat.trace.to_mermaid().splitlines()]
     moves = [
         line.split(":")[0]
-        for line in lines[:-2]
+        for line in lines[:-1]
         if line.startswith(("p0", "p1", "p2", "Note", "activ", "deac"))
     ]
     assert ", ".join(moves) == shape
-    assert lines[-2].endswith(f"next turn: {chat.trace.next_agent}")
+    assert lines[-1].endswith(f"next turn: {chat.trace.next_agent}")
 
 
 @quick
@@ -117,7 +117,7 @@ def test_changes_to_the_state_share_one_box():
         steps = [Step("state", "a", "a", f"key{n}={n}") for n in range(count)]
         return [line for line in Trace(steps).to_mermaid().splitlines() if "Note" in line]
 
-    assert boxes(2) == ["\tNote over p1: 1. ✎ state key0=0<br/>2. ✎ state key1=1"]
+    assert boxes(2) == ["\tNote right of p1: 1. ✎ state key0=0<br/>2. ✎ state key1=1"]
     (box,) = boxes(18)
     assert "18 changes" in box and box.count("<br/>") < 3
 
@@ -177,3 +177,23 @@ def test_text_stays_text_in_html():
     assert "<img src=x" not in pair._repr_html_()
     for view in (call, chart({text: call}), chart({text: 1}, text), table({text: {text: text}})):
         assert "<img" not in view._repr_html_() and "&lt;img" in view._repr_html_()
+
+
+async def test_step_numbers_never_skip():
+    kids = [agent(name, ("lookup", {}), "ok", tools=[lookup]) for name in ("b", "c")]
+    root = agent("a", [ask("b"), ask("c")], "done", **attach("AgentTool", *kids))
+    await (chat := Conversation(root)).say("hi")
+    await (alone := Conversation(agent("d", ("lookup", {}), "ok", tools=[lookup]))).say("hi")
+    pair = side_by_side({"one": alone.trace, "two": Trace()})
+    hidden = chat.trace.to_mermaid(hide="model_call")
+    for drawn in (chat.trace.to_mermaid(), hidden, pair.text):
+        numbers = [int(number) for number in re.findall(r"(?:: |<br/>)(\d+)\. ", drawn)]
+        assert len(numbers) > 4 and numbers == list(range(1, len(numbers) + 1))
+    assert "<b>lookup returns to d</b>" in pair.html and "<b>5. d replies" in pair.html
+
+
+@pytest.mark.parametrize("room", [510, 900])
+@pytest.mark.parametrize("name", ["f", "find_trains", "find_restaurants_near_the_station"])
+def test_a_tools_name_stays_with_the_start_of_its_arguments(name, room):
+    steps = [Step("tool_call", "a", name, 'city="Kyoto", nights=2'), Step("transfer", "a", "b")]
+    assert f"{name}(city=" in Trace(steps).drawn(room=room)

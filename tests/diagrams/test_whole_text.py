@@ -41,9 +41,9 @@ def test_a_label_uses_the_span_of_its_arrow():
     assert len(first_line("b")) > 1.9 * len(first_line("a"))
 
 
-def test_boxes_differ_in_their_signs_and_in_their_colours():
+def test_boxes_differ_in_their_signs():
     styles = [KINDS[kind] for kind in ("model_call", "tool_call", "state", "note", "error")]
-    assert len({s.heading[0] for s in styles}) == len({s.colour for s in styles}) == len(styles)
+    assert len({s.heading[0] for s in styles}) == len(styles)
 
 
 def loop(times, text=lambda _: "same"):

@@ -21,8 +21,18 @@ import travel
 from adk_lessons import team_map
 from adk_lessons.course.copies import LESSONS, lesson, lessons
 from anatomy import anatomy
-from lesson_runs import OTHER_WAY, WITHOUT_EXERCISES, exercise_in, printed, read
-from regenerate import IMAGES, execute, pair_in
+from lesson_runs import (
+    OTHER_WAY,
+    WITHOUT_EXERCISES,
+    code_cells,
+    exercise_in,
+    notebook_shell,
+    printed,
+    read,
+    run_cells,
+    source_of,
+)
+from regenerate import IMAGES, pair_in
 from servers import KEY, model_server
 from teams import ROOT, agent, ask, lookup
 
@@ -40,22 +50,21 @@ WALKING_AWAY = """for how in ("sub_agents", "AgentTool", "single_turn", "task"):
 @pytest.mark.slow
 @each_lesson
 def test_starters_fail_solutions_pass_and_every_cell_runs_twice(path):
-    notebook, cells, starters, solutions = read(path), [], [], []
-    for cell in notebook.cells:
-        if cell.cell_type == "code":
-            cells += [nbformat.v4.new_code_cell(cell.source) for _ in range(2)]
-        if exercise := exercise_in(cell):
-            source = (LESSONS / "solutions" / f"{exercise[1]}.py").read_text(encoding="utf-8")
-            starters += cells[-2:]
-            solutions += [nbformat.v4.new_code_cell(source + exercise[0]) for _ in range(2)]
-            cells += solutions[-2:]
-    notebook.cells = cells + [nbformat.v4.new_code_cell(WALKING_AWAY)] * ("capstone" in path.name)
-    execute(notebook)
+    cells, starters, solutions = [], [], []
+    with notebook_shell() as shell:
+        for cell in code_cells(path):
+            cells += [shell.run(cell.source) for _ in range(2)]
+            if exercise := exercise_in(cell):
+                source = (LESSONS / "solutions" / f"{exercise[1]}.py").read_text(encoding="utf-8")
+                starters += cells[-2:]
+                solutions += [shell.run(source + exercise[0]) for _ in range(2)]
+        if path == lesson(8):
+            shell.run(WALKING_AWAY)
     assert bool(starters) == (path.name[:2] not in WITHOUT_EXERCISES)
     assert all("✗ Not yet." in printed(cell) for cell in starters)
     assert all("✓ Passed." in printed(cell) for cell in solutions), printed(*solutions)
     assert OTHER_WAY not in printed(*cells)
-    assert not [o for cell in cells for o in cell.outputs if o.get("name") == "stderr"]
+    assert not [o for cell in cells + solutions for o in cell.outputs if o.get("name") == "stderr"]
 
 
 def test_every_exercise_has_one_solution():
@@ -95,42 +104,36 @@ def test_each_prediction_has_a_name_of_its_own(path):
     assert len(set(asked)) == len(asked) and re.findall(r"(\w+)\.reveal\(", source) == asked
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("path", [lesson(2), lesson(3)], ids=lambda path: path.stem)
 def test_another_city_changes_no_claim(path):
-    notebook = read(path)
-    for cell in notebook.cells:
-        cell.source = cell.source.replace('train to Kyoto."', 'train to Osaka."')
-    execute(notebook)
-    assert "Hikari" in json.dumps(notebook) and OTHER_WAY not in printed(*notebook.cells)
+    cells = run_cells(
+        cell.source.replace('train to Kyoto."', 'train to Osaka."') for cell in code_cells(path)
+    )
+    assert "Hikari" in json.dumps(cells) and OTHER_WAY not in printed(*cells)
 
 
 def run_with(number, changes, last, again=()):
-    """A lesson's code as a learner has edited it, up to the cell that holds `last`."""
-    sources = [cell.source for cell in read(lesson(number)).cells if cell.cell_type == "code"]
-    sources = sources[: next(i for i, source in enumerate(sources) if last in source) + 1]
-    sources += [next(source for source in sources if sign in source) for sign in again]
+    """A lesson's code as a learner has edited it, up to the cell whose id is `last`."""
+    ids = [cell.id for cell in code_cells(lesson(number))]
+    sources = [source_of(number, each) for each in [*ids[: ids.index(last) + 1], *again]]
     for old, new in changes.items():
         assert old in "".join(sources)
         sources = [source.replace(old, new) for source in sources]
-    notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, sources)))
-    execute(notebook)
-    return notebook.cells
+    return run_cells(sources)
 
 
 TRAIN, TIMETABLE = "Find me a train to Kyoto.", "Show me the whole timetable."
 COUNT = "How many departures are in the timetable for Kyoto?"
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("number", "changes", "last"),
     [
-        (2, {TRAIN: "When does the next shinkansen leave for Hiroshima?"}, "speaker_guess.reveal"),
-        (2, {TRAIN: "Hello"}, "speaker_guess.reveal"),
-        (2, {TRAIN: "I want to take the train", TIMETABLE: "Kyoto"}, "looked_up ="),
-        (5, {COUNT: "When is the first train to Kyoto?"}, "team_guess.reveal"),
-        (3, {TIMETABLE: "What time is the last train to Kyoto?"}, "has_a_city ="),
+        (2, {TRAIN: "When does the next shinkansen leave for Hiroshima?"}, "ec11b182"),
+        (2, {TRAIN: "Hello"}, "ec11b182"),
+        (2, {TRAIN: "I want to take the train", TIMETABLE: "Kyoto"}, "4e960ebc"),
+        (5, {COUNT: "When is the first train to Kyoto?"}, "18d35482"),
+        (3, {TIMETABLE: "What time is the last train to Kyoto?"}, "ef570dea"),
     ],
 )
 def test_a_learners_own_words_earn_no_false_verdict(number, changes, last):
@@ -138,30 +141,23 @@ def test_a_learners_own_words_earn_no_false_verdict(number, changes, last):
     assert OTHER_WAY in said or "nothing is judged" in said.lower()
 
 
-@pytest.mark.slow
 def test_cells_that_are_run_out_of_order_keep_their_verdicts():
-    again = ["SECOND =", "receiver_guess.reveal", "speaker_guess.reveal"]
-    cells = run_with(2, {}, "THIRD =", again)
+    again = ["e019ac62", "3410846e", "ec11b182"]
+    cells = run_with(2, {}, "74a86697", again)
     assert printed(*cells[-2:]).count("The trace says: transport.") == 2
 
 
-@pytest.mark.slow
 def test_the_quiz_names_the_lesson_for_each_miss():
     choose = "\nq1._choice.index, q2._choice.index = 0, 0\nq2.reveal("
     changes = {"\nq2.reveal(": choose, "q3.reveal(": 'q3._choice.value = "shop"\nq3.reveal('}
-    score = run_with(12, changes, "first_half =")[-1].outputs[0].data["text/markdown"]
+    score = run_with(12, changes, "e24fee4d")[-1].outputs[0].data["text/markdown"]
     assert "1 of 5 right" in score and "Question 3" not in score
     assert "1 was not answered" in score and "2 was missed. Reread [02 · Sub-agents](02_" in score
 
 
-def code_of(number, *signs):
-    cells = [cell.source for cell in read(lesson(number)).cells if cell.cell_type == "code"]
-    return "\n".join(next(source for source in cells if sign in source) for sign in signs)
-
-
 async def test_lesson_11s_callback_does_not_swallow_the_limit_on_calls():
     names = {"NodeTimeoutError": NodeTimeoutError}
-    exec(code_of(11, "def own_up").partition("CATCH")[0], names)
+    exec(source_of(11, "b81f3317").partition("CATCH")[0], names)
     kid = agent("kid", *[("lookup", {})] * 9, tools=[lookup])
     boss = agent("boss", ask("kid"), "ok", tools=[AgentTool(kid)])
     boss.on_tool_error_callback = names["own_up"]
@@ -171,23 +167,23 @@ async def test_lesson_11s_callback_does_not_swallow_the_limit_on_calls():
 
 
 async def test_lesson_00s_picture_draws_no_tool_that_did_not_run():
-    exec(code_of(0, "desk = LlmAgent"), names := {})
+    exec(source_of(0, "67b65fed"), names := {})
     for city, has_run in [("Kyoto", True), ("Atlantis", False)]:
         drawn = (await anatomy(names["desk"], f"What is the weather? city: {city}")).mermaid
         assert ("runs get_weather" in drawn) == ("STATE" in drawn) == has_run
 
 
 def test_lesson_00s_script_runs_as_a_file(tmp_path, monkeypatch):
-    source = "import asyncio\n" + code_of(0, "desk = LlmAgent", "async def main")
+    source = "import asyncio\n" + source_of(0, "67b65fed", "efa0938c")
     source = source.replace("await main()", "asyncio.run(main())")
     with model_server("gemini", monkeypatch) as server:
         printed = subprocess.check_output([sys.executable, "-c", source], cwd=tmp_path, text=True)
-    assert "helpers" not in source and printed == "desk: The forecast is sunny.\n"
+    assert "adk_lessons" not in source and printed == "desk: The forecast is sunny.\n"
     assert len(server.seen) == 2 and LlmAgent.DEFAULT_MODEL in server.seen[0][0]
 
 
 def test_adk_run_shows_the_answer_of_lesson_09s_workflow_and_no_bare_output(tmp_path):
-    source = code_of(9, "import warnings", "def transport", "def users_message")
+    source = source_of(9, "9a3a6298", "3902385d", "cf5f56a1")
     source = re.sub(r"^\w+ = await .*", "", source, flags=re.M)
     (tmp_path / "trip").mkdir()
     source += "\nroot_agent = sequence(transport())"
@@ -231,7 +227,7 @@ def test_the_readmes_diagrams_are_lesson_03s():
 @pytest.mark.slow
 def test_nbval_fails_when_a_diagram_changes(tmp_path):
     notebook = read(lesson(2))
-    last = next(i for i, cell in enumerate(notebook.cells) if "chat.say" in cell.source)
+    last = next(i for i, cell in enumerate(notebook.cells) if cell.id == "b5fed453")
     notebook.cells = notebook.cells[: last + 1]
     # The same length, so that the Mermaid text is the only output that differs.
     notebook.cells[last].source = notebook.cells[last].source.replace("Find me", "FIND ME")
@@ -247,31 +243,30 @@ def test_nbval_fails_when_a_diagram_changes(tmp_path):
 
 
 # Cells that only measure sizes, counts or order, and so must not spend a learner's quota.
-MEASURING = ["transferred = await talk(", "flooded =", "def summary(", "def note_model("]
-MEASURING += ["async def pause(", "CONVERSATIONS =", "logs = {}", "def measure(", "stored = {}"]
+MEASURING = {"2a00c955", "14ad4165", "7d9dfb94", "1cf2225a", "25f83561", "96c5c4af"}
+MEASURING |= {"9718729f", "373ecbb4", "56db3535"}
 NEVER_REAL, CLAIMS_A_ROUTE = ("10", "11", "12"), ("02", "03", "04", "05", "06", "09")
 
 
 @pytest.mark.slow
 @each_lesson
 def test_a_real_model_that_never_delegates_raises_nothing_and_earns_no_tick(path, monkeypatch):
-    notebook, number, asking = read(path), path.name[:2], []
-
-    def note(cell, **_):
-        asking.extend([cell.source] * bool(server.seen))
-        server.seen.clear()
-
-    with model_server("gemini", monkeypatch, lambda _: [types.Part(text="I know all.")]) as server:
-        execute(notebook, on_cell_executed=note)
-    assert bool(asking) == (number not in NEVER_REAL) and KEY not in json.dumps(notebook)
-    assert not [sign for sign in MEASURING if sign in "".join(asking)]
-    assert (OTHER_WAY in printed(*notebook.cells)) == (number in CLAIMS_A_ROUTE)
-    assert "✓ Passed." not in printed(*notebook.cells)
+    number, cells, asking = path.name[:2], [], set()
+    server = model_server("gemini", monkeypatch, lambda _: [types.Part(text="I know all.")])
+    with server as server, notebook_shell() as shell:
+        for cell in code_cells(path):
+            cells.append(shell.run(cell.source))
+            if server.seen:
+                asking.add(cell.id)
+            server.seen.clear()
+    assert bool(asking) == (number not in NEVER_REAL) and KEY not in json.dumps(cells)
+    assert not asking & MEASURING
+    assert (OTHER_WAY in printed(*cells)) == (number in CLAIMS_A_ROUTE)
+    assert "✓ Passed." not in printed(*cells)
 
 
 def test_each_measuring_cell_is_in_a_lesson():
-    source = "".join(cell.source for path in lessons() for cell in read(path).cells)
-    assert all(sign in source for sign in MEASURING)
+    assert {cell.id for path in lessons() for cell in code_cells(path)} >= MEASURING
 
 
 def test_the_map_finds_two_of_the_six_faulty_teams():

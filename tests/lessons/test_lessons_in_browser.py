@@ -24,16 +24,18 @@ from lab import (
     svg_of,
     wait_until_run,
 )
-from lesson_runs import WITHOUT_EXERCISES, read
+from lesson_runs import WITHOUT_EXERCISES, read, source_of
 from teams import ROOT
 
 WATCH_FRAMES = f"""() => {{
     window.frames_seen = [];
-    new MutationObserver(() => {{
+    window.watcher?.disconnect();
+    window.watcher = new MutationObserver(() => {{
         const last = [...document.querySelectorAll("{DIAGRAM}")].at(-1);
         if (last && !frames_seen.includes(last.src)) frames_seen.push(last.src);
         window.broke ||= !!document.querySelector("{BROKEN}");
-    }}).observe(document.body, {{subtree: true, childList: true, attributes: true}});
+    }});
+    watcher.observe(document.body, {{subtree: true, childList: true, attributes: true}});
 }}"""
 
 
@@ -46,9 +48,12 @@ def test_start_opens_lesson_01(lab, browser):
 
 @pytest.mark.parametrize("path", lessons(), ids=lambda path: path.stem)
 def test_lesson(lab, browser, path):
+    has_commands = path == lesson(10)  # Those are slow, and the terminal's test runs them.
+    if has_commands:
+        shutil.copy(path, lab.folder)
     with lab.open(browser, path.name) as page:
         page.evaluate(WATCH_FRAMES)
-        run_all(page)
+        wait_until_run(page) if has_commands else run_all(page)
         shown = outputs(page)
         assert not [o for o in shown if o["output_type"] == "error" or o.get("name") == "stderr"]
         assert not page.evaluate("window.broke")
@@ -111,9 +116,9 @@ def test_a_lesson_with_clicks_and_shift_enter_alone(plain_lab, browser):
 
 
 def test_stop_during_the_slow_run_gets_a_few_lines(lab, browser):
-    cells = [cell.source for cell in read(lesson(4)).cells if cell.cell_type == "code"]
-    slow = next(source for source in cells if "plugin.live()" in source).replace("(2)", "(60)")
-    with lab.open(browser, lab.write("stop.ipynb", *cells[:3], slow)) as page:
+    start = source_of(4, "b9bd8b47", "9cd82397", "afa6d530")
+    slow = source_of(4, "134c9310").replace("(2)", "(60)")
+    with lab.open(browser, lab.write("stop.ipynb", start, slow)) as page:
         command(page, "notebook:run-all-cells")
         expect(page.locator(DIAGRAM)).to_have_attribute("src", re.compile("find_trains_slowly"))
         command(page, "notebook:interrupt-kernel")
@@ -140,8 +145,8 @@ def test_every_printed_command_works_as_typed_in_labs_terminal(browser, tmp_path
     *commands, web = [*lines, *blocks]
     assert len(commands) >= 4 and web.startswith("adk web")
     lab, port = Lab(tmp_path), free_port()
-    writing = ("%%writefile", "import shutil", "folder = ", "def edit")
-    files = [cell.source for cell in read(lesson(10)).cells if cell.source.startswith(writing)]
+    writing = ["ac82e4cd", "53d5447f", "0e176cc2", "cf5b35cf", "f190abfb", "517cabf7"]
+    files = [source_of(10, each) for each in writing]
     shutil.copy(
         ROOT / "tests/saved/adk-2.17.1/agent_tool.session.json", lab.folder / "my-session.json"
     )
@@ -191,8 +196,8 @@ def handouts(tmp_path_factory):
 
 
 def test_handouts_show_their_diagrams_and_their_links_work(browser, handouts):
-    for handout, source in zip(handouts, lessons(), strict=True):
-        with guarded_page(browser) as page:
+    with guarded_page(browser) as page:
+        for handout, source in zip(handouts, lessons(), strict=True):
             page.goto(handout.as_uri())
             images = page.locator(".jp-RenderedSVG img")
             widths = images.evaluate_all("all => all.map(image => image.naturalWidth)")

@@ -2,39 +2,31 @@
 
 import os
 
-import nbformat
 import pytest
 from playwright.sync_api import expect
 
 from adk_lessons.course.copies import lesson
+from adk_lessons.models import hosted
 from lab import command, run_all
-from lesson_runs import OTHER_WAY, printed, read
-from regenerate import execute
+from lesson_runs import OTHER_WAY, code_cells, printed, run_cells
 from servers import KEY, Quota, gemini_quota, model_server
 
 pytestmark = pytest.mark.slow
-# Time passes only when the kernel waits, and then at once. The server reads it from a file.
-QUICK_CLOCK = """
-from adk_lessons.models import hosted
-
-async def note(seconds):
-    with open({path!r}, "a") as file:
-        print(seconds, file=file)
-
-hosted.sleep = note
-"""
 
 
 @pytest.mark.parametrize(("protocol", "number"), [("gemini", 2), ("openai", 3)])
-def test_a_whole_lesson_through_a_real_client(protocol, number, tmp_path, monkeypatch):
-    (clock := tmp_path / "clock").touch()
-    quota = Quota(5, lambda: sum(map(float, clock.read_text(encoding="utf-8").split())))
-    notebook = read(lesson(number))
-    notebook.cells.insert(0, nbformat.v4.new_code_cell(QUICK_CLOCK.format(path=str(clock))))
+def test_a_whole_lesson_through_a_real_client(protocol, number, monkeypatch):
+    waits = []  # Time passes only when the client waits, and then at once.
+
+    async def wait(seconds):
+        waits.append(seconds)
+
+    monkeypatch.setattr(hosted, "sleep", wait)
+    quota = Quota(5, lambda: sum(waits))
     with model_server(protocol, monkeypatch, quota=quota):
-        execute(notebook)
-    output = printed(*notebook.cells)
-    assert "a real model" in output and "42 input tokens" in output and KEY not in str(notebook)
+        cells = run_cells(cell.source for cell in code_cells(lesson(number)))
+    output = printed(*cells)
+    assert "a real model" in output and "42 input tokens" in output and KEY not in str(cells)
     assert not any(sign in output for sign in (OTHER_WAY, "ModelError", "The model failed"))
     assert quota.refused == (len(quota.admitted) - 1) // 5 > 0
 
