@@ -6,8 +6,9 @@ One rule keeps the picture true: an arrow to an agent is added only when that ag
 If something happens that the tracer cannot explain, it stops and says so. It does not guess.
 """
 
+from collections import defaultdict
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
@@ -56,7 +57,8 @@ class Tracer(BasePlugin):
         self._watchers: list[Callable[[], None]] = []  # Each is called after a new arrow.
         self._session: tuple[str, str] | None = None
         self._message: str | None = None  # The user's message, until an agent receives it.
-        self._transfers: dict[str, str] = {}  # Target -> sender, until the target starts.
+        # For each agent that is about to start: the agents that have transferred to it.
+        self._transfers: defaultdict[str, list[str]] = defaultdict(list)
         self._tasks: dict[str, str] = {}  # Child with mode="task" -> its parent.
         self._calls: list[Call] = []
         self._errors: list[Exception] = []
@@ -92,17 +94,18 @@ class Tracer(BasePlugin):
             if isinstance(child, LlmAgent) and child.mode == "task":
                 self._tasks[child.name] = agent.name
 
-        if new_call:
+        if self._transfers[agent.name]:
+            sender = self._transfers[agent.name].pop()
+            for call in calls:
+                if call.has_started and call.child == sender:
+                    call.child = agent.name
+            self._add("transfer", sender, agent.name)
+        elif new_call:
             new_call.has_started = True
             self._add("delegate", new_call.parent, agent.name, new_call.request)
         elif self._message is not None:
             message, self._message = self._message, None
             self._add("message", USER, agent.name, message)
-        elif sender := self._transfers.pop(agent.name, None):
-            for call in calls:
-                if call.has_started and call.child == sender:
-                    call.child = agent.name
-            self._add("transfer", sender, agent.name)
         elif agent.name not in self._tasks.values():  # After a task, ADK starts its parent again.
             self._stop(f"why {agent.name} started")
 
@@ -125,7 +128,7 @@ class Tracer(BasePlugin):
             if asked.name and self._tasks.get(asked.name) == event.author:
                 self._open_call(asked.id, event.author, asked.name, asked.args)
         if (target := event.actions.transfer_to_agent) and target != event.author:
-            self._transfers[str(target)] = event.author
+            self._transfers[str(target)].append(event.author)
             if any(call.parent == target for call in self._calls):
                 self._stop(f"a transfer to {target}, which is waiting for a result")
 
@@ -177,8 +180,8 @@ class Tracer(BasePlugin):
         self._calls.remove(call)
         if not call.has_started:
             self._stop(f"a result from {call.child}, which it did not see start")
-        open_tasks = [c for c in self._calls if c.is_task and c.outer in (call, None)]
-        if any(task.parent == call.child for task in open_tasks):
+        tasks = [c for c in self._calls if c.is_task and c.parent == call.child]
+        if any(task.outer is call or not task.has_started for task in tasks):
             self._stop(f"a result from {call.child}, whose task has not finished")
         self._add("result", call.child, call.parent, unwrap(response.response))
 
@@ -222,14 +225,14 @@ class Tracer(BasePlugin):
         notebook.show(self.to_mermaid())
 
 
-async def talk(root_agent: BaseAgent, *messages: str, show_model_calls: bool = False) -> Tracer:
+async def talk(root_agent: BaseAgent, *messages: str, show_model_calls: bool = False, draw: bool = True) -> Tracer:
     """Sends the messages to the agent in a new session. In a notebook, it draws the run live."""
     if not messages or not all(isinstance(text, str) and text.strip() for text in messages):
         raise ValueError('Give each message as text: await talk(root_agent, "Hello", "Thanks")')
     tracer = Tracer(show_model_calls)
     app = App(name="talk", root_agent=root_agent, plugins=[tracer])
     limit = RunConfig(max_llm_calls=MAX_MODEL_CALLS)
-    with tracer.live():
+    with tracer.live() if draw else nullcontext():
         async with InMemoryRunner(app=app) as runner:
             await runner.run_debug(list(messages), run_config=limit, quiet=True)
     return tracer
