@@ -9,7 +9,7 @@ from .masking import Mask
 from .wording import size_text
 
 USER = "user"
-STAND_IN = "offline stand-in"  # In each reply in which the offline model owns up to a limit.
+STAND_IN = "offline model"  # In each reply in which the offline model owns up to a limit.
 GAVE_UP = "offline_model_gave_up"  # The key with which it marks such a response's metadata.
 # The ways to call an agent, or a workflow as a tool.
 AGENT_TOOL, SINGLE_TURN, TASK, NODE = "AgentTool", "single_turn", "task", "node"

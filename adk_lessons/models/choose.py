@@ -69,7 +69,7 @@ def use_chosen_model() -> None:
     model = chosen_model()
     LlmAgent.set_default_model(model)
     if isinstance(model, OfflineModel):
-        print("Model: the offline stand-in (no key, no network). Everything else is real ADK.")
+        print("Model: the offline model, a mock (no key, no network). Everything else is real ADK.")
     else:
         if "ADK_MAX_LLM_CALLS" not in os.environ:  # For plain Runners, where ADK allows 500.
             os.environ["ADK_MAX_LLM_CALLS"] = str(MAX_MODEL_CALLS)

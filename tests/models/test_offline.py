@@ -103,7 +103,7 @@ async def test_with_no_match_it_gives_up_in_one_line_and_the_trace_knows(how):
     trace = await talk(nursery(how), "Hello!", "Sing a song")
     assert replies(trace) == [
         "I can help with: gardener, shop.",
-        "The offline stand-in gives up: no word matches gardener or shop.",
+        "The offline model gives up: no word matches gardener or shop.",
     ]
     assert [trace.turns(1).gave_up, trace.turns(2).gave_up, trace.gave_up] == [False, True, True]
 
@@ -127,7 +127,7 @@ async def test_a_child_knows_only_what_it_was_shown(how, knows):
 
 @pytest.mark.parametrize("how", ["sub_agents", "task"])
 async def test_it_asks_for_each_missing_argument(how):
-    trace = await talk(nursery(how), "Order seeds", "three", "ada lovelace")
+    trace = await talk(nursery(how), "Order seeds", "three", '"ada lovelace"')
     assert replies(trace)[:2] == ["How many packets?", "What is the customer?"]
     assert calls(trace) == ['order_seeds(packets=3, customer="ada lovelace")']
 

@@ -53,7 +53,7 @@ async def test_a_team_is_steered_and_left_unchanged(mechanism):
     assert chat.trace.speaker == ("kid" if mechanism == "sub_agents" else "boss")
     assert chat.trace.complete and not chat.trace.of_kind("error")
     assert chat.trace.notes == [
-        "The offline stand-in answered each model call that is drawn. Tools ran for real."
+        "The offline model answered each model call that is drawn. Tools ran for real."
     ]
     assert (repr(root), repr(kid)) == before
 
@@ -76,7 +76,7 @@ async def test_other_shapes_of_team(build):
     assert chat.trace.sent_to("kid") and chat.trace.speaker and not chat.trace.of_kind("error")
 
 
-async def test_a_search_on_the_default_stand_in_owns_up():
+async def test_a_search_on_the_default_offline_model_owns_up():
     await (chat := Conversation(LlmAgent(name="kid", tools=[google_search]))).say("Who won?")
     assert "cannot use google_search" in story(chat.trace)[-1]
 
@@ -139,7 +139,7 @@ def test_what_cannot_be_promised_is_refused_by_name(build, why):
         Conversation(root, offline=True)
 
 
-async def test_a_child_that_escapes_the_plugin_may_be_on_the_stand_in_already():
+async def test_a_child_that_escapes_the_plugin_may_be_on_the_offline_model_already():
     tool = AgentTool(LlmAgent(name="kid", model=OfflineModel()), include_plugins=False)
     await (chat := Conversation(hosted("boss", tools=[tool]), offline=True)).say("Go.", to="kid")
     assert chat.trace.of_kind("result")

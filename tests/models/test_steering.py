@@ -106,13 +106,13 @@ async def test_a_wrong_target_sends_nothing(to, words):
 
 
 @pytest.mark.parametrize("sibling", ["sub_agents", "single_turn", "task"])
-@pytest.mark.parametrize("to", ["find_trains", "a", "top", None])
-async def test_a_waiting_task_says_that_it_holds_the_turn(sibling, to):
+@pytest.mark.parametrize("to", ["find_trains", "a", "top"])
+async def test_a_waiting_task_declines_a_message_for_another_and_goes_on_waiting(sibling, to):
     team = [vague("a", find_trains, **mode_of(sibling)), vague("b", book_room, mode="task")]
     chat = Conversation(LlmAgent(name="top", sub_agents=team, rerun_on_resume=True))
     await chat.say("Book a room in Kyoto", to="book_room")
     await chat.say("Find me a train to Osaka", to=to)
-    held = "reply b>user b is a task, and holds the turn until it is finished. How many nights?"
+    held = "reply b>user I cannot help with that. How many nights?"
     assert story(chat.trace.turns(2))[1:] == [held]
     await chat.say("2")
     assert called(chat.trace) == ['b.book_room(city="Kyoto", nights=2)']

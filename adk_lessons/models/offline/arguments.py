@@ -2,22 +2,39 @@
 
 import re
 from collections.abc import Mapping
-from fractions import Fraction
-from itertools import pairwise
+from itertools import dropwhile, pairwise
 from typing import Any
 
 from . import sentences
+from .numbers import AMOUNT, number_from, numbers_in
 from .options import Option, Schema
 from .reading import Reading, parsed
 from .sentences import GiveUp
-from .words import FILLER, NUMBERS, folded, is_courtesy, mentions, negation_in, tokens, words
+from .words import (
+    FILLER,
+    LEAD_INS,
+    NAME,
+    folded,
+    is_courtesy,
+    is_unspaced,
+    mentions,
+    negation_in,
+    sentences_in,
+    tokens,
+    without_polite_would,
+)
 
-_NUMBER = rf"-?\d+(?:,\d{{3}})*(?:\.\d+)?|(?:{'|'.join(NUMBERS)})\b"
+_LONGEST_BARE_ANSWER = 3  # In words.
+_CHECKED_TYPES = ("boolean", "integer", "number")
 _TRUTH = {"true": True, "yes": True, "false": False, "no": False}
 
 
 def _is_numeric(field: Schema) -> bool:
     return field.get("type") in ("integer", "number")
+
+
+def _is_free_text(field: Schema) -> bool:
+    return field.get("type") == "string" and "enum" not in field
 
 
 def _typed(value: Any, field: Schema) -> Any:
@@ -27,9 +44,8 @@ def _typed(value: Any, field: Schema) -> Any:
     if "enum" in field:
         return next((each for each in field["enum"] if folded(each) == folded(value)), None)
     if _is_numeric(field):
-        if not re.fullmatch(_NUMBER, text := folded(value)):
+        if (number := number_from(value)) is None:
             return None
-        number = Fraction(NUMBERS.index(text) + 1 if text in NUMBERS else text.replace(",", ""))
         if number.denominator == 1:
             return int(number)
         return float(number) if field["type"] == "number" else None
@@ -40,12 +56,13 @@ def _typed(value: Any, field: Schema) -> Any:
 
 def _named_values(tool: Option, name: str) -> re.Pattern[str]:
     """Finds `name: value`, up to the next label or sentence; for a number, also `2 names`."""
-    label, others = name.replace("_", "[_ ]"), "|".join(tool.fields).replace("_", "[_ ]")
+    label = name.replace("_", "[_ ]")
+    others = "|".join(tool.fields).replace("_", "[_ ]")
     end = rf"(?=[,;]?\s+(?:{others})\s*[:=]|[,;]\s*\w+\s*[:=]|[.?!](?:\s|$)|\n|$)"
     if not _is_numeric(tool.fields[name]):
         return re.compile(rf'\b{label}\s*[:=] *(?:"([^"]*)"|(\S.*?){end})', re.I)
-    unit = rf"(?<![\w.,:/-])({_NUMBER})[ -]?{label.removesuffix('s')}s?\b"
-    return re.compile(rf'\b{label}\s*[:=] *"?({_NUMBER})(?![\w:/-]|[.,]\d)|{unit}', re.I)
+    unit = rf"(?<![\w.,:/-])({AMOUNT})[ -]?{label.removesuffix('s')}s?\b"
+    return re.compile(rf'\b{label}\s*[:=] *"?({AMOUNT})(?![\w:/-]|[.,]\d)|{unit}', re.I)
 
 
 def _values_in(text: str, tool: Option, name: str) -> list[Any]:
@@ -64,33 +81,49 @@ def stray_word(tool: Option, text: str, given: Mapping[str, Any]) -> str:
     """The first word or number of a text that is no value, no courtesy and not the tool's own."""
     for name in tool.fields:
         text = _named_values(tool, name).sub(" ", text)
+    text = without_polite_would(text)
     known = {folded(token) for value in given.values() for token in tokens(str(value))}
     placed = (t for t in tokens(text) if not (is_courtesy(t) or folded(t) in known))
-    return next((token for token in placed if not words(token) & tool.vocabulary), "")
+    return next((token for token in placed if not tool.knows(token)), "")
 
 
-def _as_answer(tool: Option, name: str, text: str) -> str:
-    """A reply to the question about `name`, with that label if it is bare. Empty if it is none."""
-    bare, field = text.strip(' .!。"').removesuffix("です"), tool.fields[name]
+def _is_bare_value(tool: Option, name: str, text: str) -> bool:
+    """Whether a text, with no label, can be nothing but a value for this parameter."""
+    field = tool.fields[name]
     if _is_numeric(field):
-        is_bare = bool(re.fullmatch(_NUMBER, folded(bare)))
-    else:
-        is_plain = not (re.search(r'[?？:="]', bare) or FILLER & set(folded(bare).split()))
-        is_bare = is_plain and len(bare.split()) <= 3 and not _values_in(text, tool, name)
+        return number_from(text) is not None
+    parts = folded(text).split()
+    is_a_sentence = len(parts) > _LONGEST_BARE_ANSWER or FILLER & set(parts)
+    return not (is_a_sentence or re.search(r'[?？:="]', text) or _values_in(text, tool, name))
+
+
+def _as_answer(tool: Option, name: str, text: str, is_steered: bool) -> str:
+    """A reply to the question about `name`, with that label if it is bare. Empty if it is none."""
+    field = tool.fields[name]
     if negation_in(text) and field.get("type") != "boolean":
         return ""
-    return f'{name}: "{bare}"' if is_bare else "" if stray_word(tool, text, {}) else text
+    bare = text.strip(' .!。"').removesuffix("です")
+    if not _is_bare_value(tool, name, bare):
+        return "" if stray_word(tool, text, {}) else text
+    # "Stop" looks just like a name. Only quotes, or a code such as A-7, show that it is a value.
+    is_marked = text.startswith('"') or re.fullmatch(r"\S*\d\S*", bare)
+    takes_any_word = "enum" not in field and field.get("type") not in _CHECKED_TYPES
+    if takes_any_word and not (is_marked or is_steered or tool.only_looks):
+        return ""
+    return f'{name}: "{bare}"'
 
 
-def thread_for(tool: Option, reading: Reading) -> list[str]:
+def thread_for(tool: Option, reading: Reading, is_steered: bool = False) -> list[str]:
     """The answers to its questions about a tool, newest first, and the message that began them."""
-    thread = []
+    thread: list[str] = []
     for turn, before in pairwise(reversed(reading.turns)):
+        if turn.reply.startswith(sentences.CANNOT_HELP):
+            continue  # That message was steered to another agent.
         name = sentences.asked_for(tool, before.reply)
-        if answer := name and _as_answer(tool, name, turn.request):
-            thread.append(answer)
-        elif sentences.HOLDS not in turn.reply:
+        answer = _as_answer(tool, name, turn.request, is_steered) if name else ""
+        if not answer:
             return [*thread, turn.request]
+        thread.append(answer)
     return thread
 
 
@@ -102,45 +135,96 @@ def was_sent(name: str, value: Any, heard: str) -> bool:
     if isinstance(value, bool):
         return mentions(heard, name)
     if isinstance(value, int | float):
-        numbers = re.findall(rf"(?<![a-z\d.,:])({_NUMBER})(?![a-z\d]|:\d)", folded(heard))
-        return value in (_typed(number, {"type": "number"}) for number in numbers)
+        return value in numbers_in(heard)
     return mentions(heard, value)
 
 
+def _doubtful_word(tool: Option, name: str, text: str) -> str:
+    """In the text that has a value, a word which suggests that the user means another value."""
+    if isinstance(parsed(text), dict):
+        return ""
+    field = tool.fields[name]
+    if _is_numeric(field):
+        value = rf"(?:{AMOUNT})[ -]?{name.removesuffix('s').replace('_', '[_ ]')}"
+    elif "enum" in field:
+        value = "|".join(re.escape(str(each)) for each in field["enum"])
+    else:
+        return ""  # Free text comes only with its label.
+    for word in re.findall(rf"\b([a-z]+) (?:{value})", text, re.I):
+        if not (word.casefold() in LEAD_INS or tool.knows(word)):
+            return str(word)
+
+    for each in tool.fields:
+        text = _named_values(tool, each).sub(" ", text)
+    if _is_numeric(field):
+        return next((token for token in tokens(text) if numbers_in(token)), "")
+    # A greeting may come first, with a name that is no value.
+    rest = dropwhile(lambda sentence: not tool.knows(sentence), sentences_in(text))
+    names = tool.unknown_in([found for sentence in rest for found in NAME.findall(sentence)])
+    return next((found for found in names if not mentions(tool.description, found)), "")
+
+
+def _possible_values(tool: Option, text: str, is_steered: bool) -> list[str]:
+    """The words of a text that could be a choice which the tool does not list."""
+    if is_steered:
+        return tool.unknown_in([*NAME.findall(text), *filter(is_unspaced, tokens(text))])
+    return tool.unknown_in(tokens(text))
+
+
 def _plain_value(tool: Option, name: str, reading: Reading, is_steered: bool) -> Any:
-    """The value in the newest text that has one. Gives up if newer words may mean another."""
-    texts, doubts = thread_for(tool, reading), list[str]()
-    is_listed, own = "enum" in tool.fields[name] and name in tool.required, len(texts)
-    if is_listed:  # Such a value cannot be mistaken for other words, so it may come from earlier.
-        texts += [turn.request for turn in reversed(reading.turns[:-own])]
-        texts += [reading.instruction] if tool.only_looks else []
-    for index, text in enumerate(texts):
-        if not (values := _values_in(text, tool, name)):
-            doubts += tool.unknown_in(text, names_only=is_steered) if is_listed else []
+    """The value in the newest text that has one. Gives up if other words may mean another."""
+    thread = thread_for(tool, reading, is_steered)
+    # One of a list of choices cannot be mistaken for other words, so it may come from earlier.
+    is_listed = "enum" in tool.fields[name] and name in tool.required
+    messages = list(thread)
+    if is_listed:
+        messages += [turn.request for turn in reversed(reading.turns[: -len(thread)])]
+    instructions = []
+    if is_listed and tool.only_looks:
+        # Only the lines with a value, because ADK adds lines of its own, such as "Do NOT…".
+        lines = [line for line in reading.instruction.splitlines() if _values_in(line, tool, name)]
+        instructions = ["\n".join(lines)]
+
+    doubts: list[str] = []
+    for text in [*messages, *instructions]:
+        values = _values_in(text, tool, name)
+        if not values:
+            if is_listed:
+                doubts += _possible_values(tool, text, is_steered)
             continue
-        if index >= own and negation_in(text):
+        if len(values) > 1 or values[0] is None:
+            raise _unsure(tool, name, "")
+        if text not in thread:
             doubts.append(negation_in(text))
-        if doubts or len(values) > 1 or values[0] is None:
-            why = f'"{doubts[0]}" may change' if doubts else "it cannot read"
-            raise GiveUp(f"{why} the {name}. {sentences.question(tool, name)}")
+        if text in messages and not is_steered:
+            doubts.append(_doubtful_word(tool, name, text))
+        if doubt := next(filter(None, doubts), ""):
+            raise _unsure(tool, name, doubt)
         return values[0]
     return None
+
+
+def _unsure(tool: Option, name: str, word: str) -> GiveUp:
+    reason = f"it is not sure which value you mean for {name}"
+    if word:
+        reason += f', because it does not understand "{word}" here'
+    return GiveUp(f"{reason}. {sentences.question(tool, name)}")
 
 
 def fill(tool: Option, reading: Reading, given: Mapping[str, Any], is_steered: bool) -> Schema:
     """The arguments that can be had. Those that cannot are left out."""
     if tool.takes_the_message:
         return {"request": reading.now.request}
+    received = {key: value for key, value in given.items() if was_sent(key, value, reading.heard)}
     args = {}
     for name, field in tool.fields.items():
-        is_free_text = field.get("type") == "string" and "enum" not in field
         if name in given:
             value = _typed(given[name], field)
-            value = given[name] if value is None else value  # The tool may refuse it.
+            if value is None:
+                value = given[name]  # The tool may refuse it.
             args[name] = value if was_sent(name, value, reading.heard) else None
-        elif given and tool.is_agent and name in tool.required and is_free_text:
-            sent = (str(v) for key, v in given.items() if was_sent(key, v, reading.heard))
-            args[name] = ", ".join(dict.fromkeys(sent)) or None
+        elif given and tool.is_agent and name in tool.required and _is_free_text(field):
+            args[name] = ", ".join(dict.fromkeys(map(str, received.values()))) or None
         else:
             args[name] = _plain_value(tool, name, reading, is_steered)
     return {name: value for name, value in args.items() if value is not None}

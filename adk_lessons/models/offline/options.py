@@ -2,13 +2,13 @@
 
 import re
 from dataclasses import dataclass
+from dataclasses import field as dataclass_field
 from typing import Any
 
-from .words import NUMBERS, is_unspaced, tokens, words
+from .words import NAME, NUMBERS, tokens, words
 
 Schema = dict[str, Any]
 _LOOKS = re.compile(r"(?i)(find|get|search|list|look|lookup|fetch|read|show|retrieve|return)(e?s)?")
-_NAME = re.compile(r"(?<=[\w,] )[A-Z][a-z]+|^[A-Z][a-z]+(?=\W*$)")
 
 
 @dataclass
@@ -19,6 +19,8 @@ class Option:
     description: str
     schema: Schema | None = None
     is_agent: bool = True
+    # Of an agent with an input_schema: its own tools that take just those fields.
+    leads_to: list["Option"] = dataclass_field(default_factory=list)
 
     def __post_init__(self) -> None:
         schema = self.schema or {}
@@ -26,7 +28,7 @@ class Option:
         self.fields = {name: self._plain(f) for name, f in schema.get("properties", {}).items()}
         self.choices = [value for field in self.fields.values() for value in field.get("enum", ())]
         # A place or a person in the description is not one that the tool takes.
-        own = [self.name, _NAME.sub("", self.description), *self.fields, *map(str, self.choices)]
+        own = [self.name, NAME.sub("", self.description), *self.fields, *map(str, self.choices)]
         self.vocabulary = words(" ".join(own))
 
     def _plain(self, field: Schema) -> Schema:
@@ -36,6 +38,13 @@ class Option:
         field = definitions.get(field.get("$ref", "").rpartition("/")[2], field)
         return {**field, "enum": [field["const"]]} if "const" in field else field
 
+    def fits(self, message: object) -> bool:
+        """Whether a message is this tool's arguments and nothing else, as from an input_schema."""
+        return isinstance(message, dict) and bool(message) and set(message) == set(self.fields)
+
+    def missing_from(self, args: Schema) -> list[str]:
+        return [name for name in self.required if name not in args]
+
     @property
     def takes_the_message(self) -> bool:
         """Whether it is an agent that gets the user's own words, and decides for itself."""
@@ -44,17 +53,25 @@ class Option:
     @property
     def only_looks(self) -> bool:
         """Whether its name and its description both say that it changes nothing."""
-        said = [self.description] if self.is_agent else [self.name, self.description or self.name]
-        is_said = all(_LOOKS.fullmatch(next(iter(tokens(text)), "")) for text in said)
-        is_said |= bool(re.search("調べ|検索|取得|探", self.name + self.description))
-        return is_said and not re.search("^[a-z]+ or | and ", " ".join(tokens(self.name)).lower())
+        if re.search("^[a-z]+ or | and ", " ".join(tokens(self.name)).lower()):
+            return False  # Such as get_or_create.
+        if re.search("調べ|検索|取得|探", self.name + self.description):
+            return True
+        if self.is_agent:
+            return _begins_with_a_look(self.description)
+        return _begins_with_a_look(self.name) and _begins_with_a_look(self.description or self.name)
 
-    def unknown_in(self, text: str, names_only: bool = False) -> list[str]:
-        """The words of a text that carry a meaning, and have no place in this tool."""
-        names = [*_NAME.findall(text), *filter(is_unspaced, tokens(text))]
-        found = names if names_only else tokens(text)
-        meant = (token for token in found if words(token) and token.casefold() not in NUMBERS)
-        return [token for token in meant if not words(token) & self.vocabulary]
+    def knows(self, word: str) -> bool:
+        return bool(words(word) & self.vocabulary)
+
+    def unknown_in(self, found: list[str]) -> list[str]:
+        """Those of these words that carry a meaning, and have no place in this tool."""
+        meant = (word for word in found if words(word) and word.casefold() not in NUMBERS)
+        return [word for word in meant if not self.knows(word)]
+
+
+def _begins_with_a_look(text: str) -> bool:
+    return any(_LOOKS.fullmatch(first) for first in tokens(text)[:1])
 
 
 def best_matches(options: list[Option], text: str) -> list[Option]:

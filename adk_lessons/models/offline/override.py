@@ -1,4 +1,4 @@
-"""OfflinePlugin: the stand-in answers in place of every agent's model."""
+"""OfflinePlugin: the offline model answers in place of every agent's model."""
 
 import inspect
 from collections.abc import AsyncGenerator
@@ -44,7 +44,7 @@ async def _first_answer(callbacks: Any, **arguments: Any) -> LlmResponse | None:
 
 
 class OfflinePlugin(BasePlugin):
-    """Puts the stand-in behind every agent, whatever model it names. List it last."""
+    """Puts the offline model behind every agent, whatever model it names. List it last."""
 
     def __init__(self, name: str = "offline") -> None:
         super().__init__(name)

@@ -1,6 +1,7 @@
 """What the offline model reads out of a request. It knows nothing else."""
 
 import ast
+import inspect
 import json
 import re
 from collections.abc import Iterator
@@ -14,6 +15,7 @@ from google.genai import types
 from pydantic import TypeAdapter
 
 from ... import adk_internals as adk
+from ...team.links import members, tools_of
 from ...tracing.as_text import as_json, instruction_text, is_quoted, part_text, unwrapped
 from .options import Option, Schema
 
@@ -21,6 +23,10 @@ from .options import Option, Schema
 _DETAILS = re.compile(rf"\n\s*(?:Args:|Returns:|:param |{adk.TASK_ADVICE})")
 # Its own list of the choices does not tell an agent which was chosen.
 _CHOICES = re.compile(r"Which [\w ]+: [^?\n]*\?")
+# Beside a static_instruction, ADK sends the instruction among the messages, in the user's role.
+_LATE_INSTRUCTION = re.compile(
+    r"<<<BEGIN_SYSTEM_INSTRUCTION>>>\n(.*)\n<<<END_SYSTEM_INSTRUCTION>>>", re.S
+)
 
 
 @dataclass
@@ -47,6 +53,7 @@ class Reading:
 
         tools = {tool.name: tool for tool in offered(request) if tool.name != adk.TRANSFER_TOOL}
         self.is_task = adk.FINISH_TASK in tools
+        self.owes_a_result = self.is_task or not self.is_introduced
         self.finish = tools.pop(adk.FINISH_TASK, None) or tools.pop(adk.SET_RESPONSE, None)
         self.tools = list(tools.values())
         agents = (Option(*found) for found in adk.TRANSFER_TARGET.findall(instruction))
@@ -62,22 +69,31 @@ class Reading:
         schema = request.config.response_schema
         self.reply_schema = _json_schema(schema) if schema else None
 
-        self.turns, self._heard = [Turn("")], [instruction]
+        self.turns = [Turn("")]
+        self._heard = [instruction]
         for content in request.contents:
             self._read(content)
         if len(self.turns) == 1:  # It was sent no message at all.
             self.turns.append(Turn(""))
         self.now = self.turns[-1]
+        self.before = self.turns[-2]
         # A given value must occur in this: the instruction and the history.
         self.heard = _CHOICES.sub("", "\n".join(self._heard))
 
     def _read(self, content: types.Content) -> None:
-        turn, parts = self.turns[-1], content.parts or []
+        turn = self.turns[-1]
+        parts = content.parts or []
         if is_quoted(content):
             for quote in filter(None, (adk.QUOTE.match(part.text or "") for part in parts)):
                 self._overhear(turn, *quote.groups(""))
             return
         said = " ".join(part_text(part) for part in parts if not part.thought).strip()
+        if content.role == "user" and (late := _LATE_INSTRUCTION.search(said)):
+            self.instruction += f"\n{late[1]}"
+            self._heard.append(late[1])
+            return
+        if content.role == "user":
+            said = _request_in(said)
         calls = [part.function_call for part in parts if part.function_call]
         responses = [part.function_response for part in parts if part.function_response]
         results = [unwrapped(r.response) for r in responses if r.name != adk.TRANSFER_TOOL]
@@ -94,12 +110,14 @@ class Reading:
         self._heard.append(text)
         turn.tried.add(author)
         if action == "said":
-            turn.overheard, turn.is_spoken = [text], True
+            turn.overheard = [f"{author} said: {text}"]  # Never to be given as its own words.
+            turn.is_spoken = True
             if not self.is_introduced:  # A single_turn child's question comes back by its parent.
                 turn.reply = text
         elif action and tool != adk.TRANSFER_TOOL:
             unspoken = [] if turn.is_spoken else turn.overheard
-            turn.overheard, turn.is_spoken = [*unspoken, unwrapped(parsed(text))], False
+            turn.overheard = [*unspoken, unwrapped(parsed(text))]
+            turn.is_spoken = False
 
 
 def parsed(text: Any) -> Any:
@@ -107,6 +125,14 @@ def parsed(text: Any) -> Any:
     for parse in (json.loads, ast.literal_eval) if str(text).startswith(("{", "[")) else ():
         with suppress(ValueError, SyntaxError, TypeError):
             return parse(text)
+    return text
+
+
+def _request_in(text: str) -> str:
+    """A task receives the words of its first message as {"request": "..."}."""
+    sent = parsed(text)
+    if isinstance(sent, dict) and list(sent) == ["request"]:
+        return str(sent["request"])
     return text
 
 
@@ -120,9 +146,25 @@ def offered(request: LlmRequest) -> Iterator[Option]:
     for tool in request.config.tools or ():
         declarations = tool.function_declarations if isinstance(tool, types.Tool) else None
         for declared in declarations or ():
-            name, description = declared.name or "", _DETAILS.split(declared.description or "")[0]
+            name = declared.name or ""
+            description = _DETAILS.split(declared.description or "")[0]
             schema = _json_schema(declared.parameters_json_schema or declared.parameters or {})
-            behind, fields = request.tools_dict.get(name), list(schema.get("properties", ()))
+            behind = request.tools_dict.get(name)
+            fields = list(schema.get("properties", ()))
             takes_a_request = fields == ["request"] and not isinstance(behind, FunctionTool)
             is_agent = takes_a_request or isinstance(behind, AgentTool)
-            yield Option(name, description, schema, is_agent)
+            leads_to = list(_tools_taking(schema, behind)) if isinstance(behind, AgentTool) else []
+            yield Option(name, description, schema, is_agent, leads_to)
+
+
+def _tools_taking(schema: Schema, child: AgentTool) -> Iterator[Option]:
+    """The tools that a child would call with this input, without seeing the user's words."""
+    for node in members(child.agent):
+        for name, tool in tools_of(node).items():
+            function = getattr(tool, "func", tool)
+            if not callable(function):
+                continue
+            parameters = set(inspect.signature(function).parameters) - {"tool_context"}
+            if parameters == set(schema.get("properties", ())):
+                description = _DETAILS.split(inspect.getdoc(function) or "")[0]
+                yield Option(name, description, schema, is_agent=False)

@@ -6,12 +6,12 @@ from ...wording import listed
 from .options import Option
 from .words import is_question, is_unspaced
 
-HOLDS = "is a task, and holds the turn until it is finished."
+CANNOT_HELP = "I cannot help with that."
 _SHOWN_ITEMS = 3
 
 
 class GiveUp(Exception):
-    """Its message completes "The offline stand-in gives up: "."""
+    """Its message completes "The offline model gives up: "."""
 
 
 def spaced(name: object) -> str:
@@ -72,6 +72,15 @@ def asked_for(tool: Option, reply: str) -> str:
     return next((name for name in tool.fields if reply.endswith(question(tool, name))), "")
 
 
-def holding(agent: str, reply: str) -> str:
-    """Why a message gets no further, and the question in the task's last reply again."""
-    return f"{agent} {HOLDS} {reply.rpartition('. ')[2] * is_question(reply)}".strip()
+def declined(last_reply: str) -> str:
+    """A task's reply to a message that is meant for another agent. It asks its question again."""
+    if not is_question(last_reply):
+        return CANNOT_HELP
+    return f"{CANNOT_HELP} {last_reply.rpartition('. ')[2]}"
+
+
+def unreadable_answer(tool: Option, name: str) -> GiveUp:
+    reason = f"it cannot read a value for {name} in this message. Please start again"
+    if tool.fields[name].get("type") == "string" and "enum" not in tool.fields[name]:
+        return GiveUp(f"{reason}, and put your answer in double quotes.")
+    return GiveUp(f"{reason}, and answer with only the value.")

@@ -33,6 +33,7 @@ class Steering:
         self.values = dict(values or {})
         self.waiting = [] if root is None or to is None else _checked(root, to)
         self.reached: set[str] = set()
+        self.has_made_up_values = False  # For an output_schema. No tool may be called with them.
         self._team = members(root) if root and self.waiting else []
 
     def reach(self, *names: str) -> None:

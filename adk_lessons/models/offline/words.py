@@ -10,14 +10,19 @@ def _listed(text: str) -> frozenset[str]:
 
 # What a plain order is made of, besides its subject.
 COURTESY = _listed("""
-a also am an and at d for hello hey hi i in it just like m me my need now of ok on our please some
-thank thanks the then this to us use want we with would you""")
+a also am an and at for hello hey hi i in it just like m me my need now of ok on our please some
+thank thanks the then this to us use want we with you""")
 FILLER = COURTESY | _listed("""
-about agent all answer any are as ask be by can could do does find from get give handle has have
+about agent all answer any are as ask be by can could d do does find from get give handle has have
 help how if is its list look many much or other question request return s see should show so tell
-that their there they tool user was what when where which who why will your""")
+that their there they tool user was what when where which who why will would your""")
+# A value is taken only after one of these, or a word of the tool: not in "from X" or "but X".
+LEAD_INS = _listed("""
+a about also am an and are at find for get in is just m me my now our please s the then to with""")
+_POLITE_WOULD = re.compile(r"(?:\bwould|['’]d) like\b|\bwould you\b", re.I)
 NUMBERS = """one two three four five six seven eight nine ten eleven twelve thirteen fourteen
 fifteen sixteen seventeen eighteen nineteen twenty""".split()  # noqa: SIM905
+NAME = re.compile(r"(?<=[\w,] )[A-Z][a-z]+|^[A-Z][a-z]+(?=\W*$)")  # Of a place or a person.
 _UNSPACED = r"[\u3400-\u9fff々]+|[\u30a1-\u30ff]+"  # Kanji, or katakana.
 _HIRAGANA = r"[\u3041-\u309f]+"  # Mostly grammar.
 _TOKEN = re.compile(rf"\d+|{_UNSPACED}|{_HIRAGANA}|[^\W\d_\u3041-\u30ff\u3400-\u9fff々]+")
@@ -50,6 +55,15 @@ def words(text: str) -> set[str]:
 
 def is_courtesy(token: str) -> bool:
     return token.casefold() in COURTESY or bool(_JAPANESE_COURTESY.fullmatch(token))
+
+
+def without_polite_would(text: str) -> str:
+    """Any other "would" makes a message a supposition, and not an order."""
+    return _POLITE_WOULD.sub(" ", text)
+
+
+def sentences_in(text: str) -> list[str]:
+    return re.split(r"(?<=[.?!])\s+", text)
 
 
 def clauses(text: str) -> list[str]:
