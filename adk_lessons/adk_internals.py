@@ -11,7 +11,7 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextvars import ContextVar
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 if TYPE_CHECKING:
     from google.adk.agents import Context
@@ -63,6 +63,8 @@ OWN_STATE, REMOTE_METADATA = "_adk", "a2a:"  # How such keys begin.
 CREDENTIAL_KEY = re.compile(r"(temp:)?adk_(oauth_\w+:|\w+_-?[0-9a-f]{16})")
 PLUGIN_AUTHOR = "model"  # Of the answer with which a plugin ends a run before it starts.
 ANY_MODEL_SWITCH = "ADK_DISABLE_GEMINI_MODEL_ID_CHECK"
+BEFORE_TOOL = "before_tool_callback"  # Two values of ToolReport.response_source.
+AFTER_TOOL = "after_tool_callback"
 
 # Classes that go by name, because they need an extra or are deprecated.
 REMOTE_AGENTS = ("RemoteA2aAgent",)
@@ -104,6 +106,24 @@ def inner_node(node: BaseNode) -> BaseNode:
 
 def asks_for_confirmation(tool: object) -> bool:
     return bool(getattr(tool, "_require_confirmation", False))
+
+
+class ToolReport(Protocol):
+    """ADK's telemetry for one tool call. It is filled in when the call ends."""
+
+    @property
+    def response_source(self) -> str | None:
+        """The kind of callback that gave the final response. None if the tool gave it."""
+
+
+def current_tool_report() -> ToolReport | None:
+    """The report for the tool call whose callback is running. None if ADK keeps no such report."""
+    try:
+        from google.adk.telemetry._instrumentation import _active_tool_execution_tel_ctx
+    except ImportError:
+        return None
+    report = _active_tool_execution_tel_ctx()
+    return report if hasattr(report, "response_source") else None
 
 
 def mixes_built_ins_with_functions(model: str) -> bool:
@@ -199,12 +219,21 @@ class Origin(NamedTuple):
             for n in range(1, len(parts))
         ]
 
+    @property
+    def is_a_called_child(self) -> bool:
+        """Whether the path's last node was called as a tool. Its branch then has the call's id."""
+        name, _, number_or_id = self.branch.rpartition(".")[2].partition("@")
+        return name == self.node and bool(number_or_id) and not number_or_id.isdigit()
+
     def is_in_call(self, name: str, call_id: str | None) -> bool:
         return f"/{name}@{call_id}" in self.path
 
 
 def origin_of(event: Event) -> Origin:
     origin = Origin(event.author, event.branch or "", event.isolation_scope, event.node_info.path)
+    # When a single_turn child transfers to its parent, the parent's events keep the child's path.
+    if origin.is_a_called_child and event.author != "user" and not event.error_code:
+        return origin
     # ADK signs a function node's events as its workflow, and a task's result as the user.
     is_signed_by_another = origin.path and event.author in ("user", *origin.nodes)
     return origin._replace(agent=origin.node) if is_signed_by_another else origin

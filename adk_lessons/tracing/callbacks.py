@@ -17,7 +17,7 @@ from .translator import CANCELLED, Translator
 
 
 class LiveTranslator(Translator):
-    """Each method is told one thing that happened."""
+    """Most methods are told one thing that happened."""
 
     @property
     def open_task(self) -> str:
@@ -73,20 +73,15 @@ class LiveTranslator(Translator):
     def transfer_ignored(self, origin: Origin, target: object) -> None:
         self._calls.refuse_transfer(self._place(origin), target, "ADK ignores it in this callback")
 
-    def tool_started(
-        self, origin: Origin, name: str, call_id: str | None, is_guarded: bool = False
-    ) -> Call | None:
-        """Finds the open call, for the caller to hand back if a run starts inside it."""
-        call = self._place(origin).scope.call_for(name, call_id, origin.agent)
-        if call and is_guarded and not call.via:
-            self.note(f"A callback can answer for the tools of {origin.agent}.")
-        return call
+    def open_call(self, origin: Origin, name: str, call_id: str | None) -> Call | None:
+        """The call that a tool callback is for."""
+        return self._place(origin).scope.call_for(name, call_id, origin.agent)
 
     def tool_ended(
         self, origin: Origin, name: str, call_id: str | None, args: dict[str, Any]
     ) -> None:
         """A call is drawn as its model wrote it, so say where that is not what was passed on."""
-        if (call := self.tool_started(origin, name, call_id)) and isinstance(call.args, dict):
+        if (call := self.open_call(origin, name, call_id)) and isinstance(call.args, dict):
             changed = [
                 k for k in call.args | args if as_json(call.args.get(k)) != as_json(args.get(k))
             ]
@@ -114,7 +109,7 @@ class LiveTranslator(Translator):
     def tool_failed(
         self, origin: Origin, name: str, call_id: str | None, error: BaseException
     ) -> None:
-        if call := self.tool_started(origin, name, call_id):
+        if call := self.open_call(origin, name, call_id):
             agent, prefix = (call.inside.holder, "") if call.via else (call.caller, f"{name}: ")
             self._fail(Place(agent, call.inside, call.inside.thread), error, prefix)
 
@@ -134,27 +129,53 @@ class LiveTranslator(Translator):
         self._fail(Place(self.last_actor or root, self._scope, self._scope.thread), error)
 
     def next_turn_goes_to(self, routed: str) -> None:
-        """Notes who takes the next message, given where ADK's routing would send a typed one."""
-        record = self._recorder
-        # Where an answer that was sent to a remote agent leaves the conversation is not known.
-        is_remote = self._is_answering and any(turn < record.turn for turn, _, _ in self._unseen)
-        # ADK may replay any part of a failed turn in which a called child has transferred.
-        if self._is_unsure or is_remote or (self._scope.errors and record.transferred_in_call):
+        """Records who receives the next message. ADK's routing sends a typed one to `routed`."""
+        trace = self._recorder.trace
+        turn = self._recorder.turn
+        if not self._can_predict_routing():
             routed = ""
-        if task := self.open_task:  # ADK may drop one that failed after a transfer, or lay idle.
-            turn = takewhile(lambda step: step.turn == record.turn, reversed(record.trace.steps))
-            is_idle = all(task not in (step.sender, step.receiver) for step in turn)
-            routed = "" if is_idle or (self._scope.errors and record.transferred) else routed
-        calls = self._scope.all_calls()
-        waiting = (c.caller for c in calls if c.waiting and c.step.turn == record.turn)
-        asker = record.asker or next(waiting, "")
-        is_sure = asker in ("", routed)
-        record.trace.next_agents[record.turn] = routed if is_sure else ""
-        if not is_sure:
-            otherwise = f", else {routed}" if routed else ""
-            record.trace.next_turn_depends[record.turn] = (
-                f"{asker} if it gets its answer{otherwise}"
-            )
+        asker = self._agent_waiting_for_an_answer()
+        if not asker or asker == routed:
+            trace.next_agents[turn] = routed
+            return
+        # An answer would go to one agent, and a typed message to another.
+        trace.next_agents[turn] = ""
+        otherwise = f", else {routed}" if routed else ""
+        trace.next_turn_depends[turn] = f"{asker} if it gets its answer{otherwise}"
+
+    def _can_predict_routing(self) -> bool:
+        """False after the turns in which ADK may not follow its usual rule."""
+        record = self._recorder
+        has_failed = bool(self._scope.errors)
+        if self._is_unsure:
+            return False
+        # The user's answer may have gone to a remote agent, and we cannot see what it did.
+        remote_agent_ran_before = any(turn < record.turn for turn, _, _ in self._unseen)
+        if self._is_answering and remote_agent_ran_before:
+            return False
+        # ADK may replay any part of a failed turn in which a called child has transferred.
+        if has_failed and record.transferred_in_call:
+            return False
+        if task := self.open_task:
+            # ADK may drop a task that failed after a transfer, or that did nothing in this turn.
+            if has_failed and record.transferred:
+                return False
+            return self._took_part_in_this_turn(task)
+        return True
+
+    def _took_part_in_this_turn(self, agent: str) -> bool:
+        record = self._recorder
+        steps = takewhile(lambda step: step.turn == record.turn, reversed(record.trace.steps))
+        return any(agent in (step.sender, step.receiver) for step in steps)
+
+    def _agent_waiting_for_an_answer(self) -> str:
+        """Who paused in this turn, for the user or for a long-running tool. Empty if nobody."""
+        if self._recorder.asker:
+            return self._recorder.asker
+        for call in self._scope.all_calls():
+            if call.waiting and call.step.turn == self._recorder.turn:
+                return call.caller
+        return ""
 
     def _fail(
         self, place: Place, error: BaseException, prefix: str = "", is_new: bool = False

@@ -121,6 +121,7 @@ class FunctionCalls:
             record.add(place._replace(agent=response.name or _UNNAMED), kind, text, place.agent)
         elif is_held or (not call.via and adk.NEEDS_CONFIRMING in text[:99]):
             call.waiting = True  # This response only holds the place of the real one.
+            call.report = None
         else:
             record.close(call, text, _refusal(response, call))
         return call

@@ -64,7 +64,7 @@ def _copy(value: Any, depth: int = 50) -> Any:
 def _are_equal(pair: tuple[Piece, Piece]) -> bool:
     try:
         return pair[0] == pair[1]
-    except (ValueError, TypeError, RecursionError):  # An array cannot say.
+    except (ValueError, TypeError, RecursionError):  # NumPy's == has no truth value.
         return False
 
 

@@ -16,7 +16,14 @@ from google.adk.sessions import Session
 from google.adk.tools import BaseTool
 from google.adk.workflow import BaseNode
 
-from ..adk_internals import ABORTED, WATCHING_PLUGINS, is_a, origin_in, watch_toolsets
+from ..adk_internals import (
+    ABORTED,
+    WATCHING_PLUGINS,
+    current_tool_report,
+    is_a,
+    origin_in,
+    watch_toolsets,
+)
 from ..diagrams.live import growing_picture
 from ..errors import briefly
 from ..masking import Secrets
@@ -50,6 +57,12 @@ def _is_guarded(context: Context) -> bool:
     run = context.get_invocation_context()
     has_one = bool(getattr(run.agent, "before_tool_callback", None))
     return has_one or any(map(_may_answer_for_tools, run.plugin_manager.plugins))
+
+
+def _is_dry_run(context: Context) -> bool:
+    """In a dry run our own plugin answers for the tools, and each result says so."""
+    plugins = context.get_invocation_context().plugin_manager.plugins
+    return any(is_a(plugin, ["DryRun"]) for plugin in plugins)
 
 
 def _watching(hook: Hook[P]) -> Hook[P]:
@@ -189,7 +202,7 @@ class TracePlugin(BasePlugin):
         run.agent_started(agent, callback_context)
         origin = origin_in(callback_context)
         watch_toolsets(self.name, functools.partial(run.translator.toolset_failed, origin))
-        # ADK copies an agent to run it, so one is told from its namesake by what it is.
+        # ADK runs copies of an agent, so compare parent and description, not identity.
         identity = agent.parent_agent and agent.parent_agent.name, agent.description
         is_another = self._identities.setdefault(agent.name, identity) != identity
         if is_another or agent.name in self._namesakes:
@@ -233,10 +246,12 @@ class TracePlugin(BasePlugin):
     async def before_tool_callback(
         self, *, tool: BaseTool, tool_args: dict[str, Any], tool_context: Context
     ) -> None:
-        call, origin = None, origin_in(tool_context)
+        call = None
         if run := self._runs.get(key_of(tool_context.session)):
-            call_id, is_guarded = tool_context.function_call_id, _is_guarded(tool_context)
-            call = run.translator.tool_started(origin, tool.name, call_id, is_guarded)
+            call_id = tool_context.function_call_id
+            call = run.translator.open_call(origin_in(tool_context), tool.name, call_id)
+        if call and not _is_dry_run(tool_context):
+            call.report = current_tool_report()
         self._call.set((run, call) if run and call else None)
 
     @_watching

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 from itertools import count
-from typing import Any
+from typing import Any, NamedTuple
 
-from ..adk_internals import CHILD_FAILED, TRANSFER_ERROR, Origin
+from ..adk_internals import AFTER_TOOL, BEFORE_TOOL, CHILD_FAILED, TRANSFER_ERROR, Origin
 from ..diagrams.kinds import KINDS
 from ..masking import Secrets
 from ..steps import NODE, SINGLE_TURN, TASK, UNCONFIRMED, USER, Step, are_parallel
@@ -15,8 +15,16 @@ from .trace import Trace
 _IGNORED = "ADK did not carry it out"
 
 
+class _Transfer(NamedTuple):
+    """A transfer that an event has announced, and whose target has not been seen yet."""
+
+    scope: Scope
+    step: Step
+    is_traceable: bool  # Whether the target will be seen if it runs.
+
+
 class Recorder:
-    """The books of one trace. It reads no events: translators tell it what to write."""
+    """Writes one trace. It reads no events: translators tell it what to write."""
 
     def __init__(self, trace: Trace, secrets: Secrets) -> None:
         self.trace, self.secrets = trace, secrets
@@ -30,7 +38,7 @@ class Recorder:
         self._pauses: dict[str | None, tuple[str, Call | None]] = {}
         self._unclaimed: Step | None = None
         self._has_message = False
-        self._announced: list[tuple[Scope, Step, bool]] = []  # Transfers not yet carried out.
+        self._announced: list[_Transfer] = []
 
     def locate(self, scope: Scope, origin: Origin) -> Place:
         """Follows an origin's branch from `scope` down into the open call that it names."""
@@ -100,29 +108,31 @@ class Recorder:
     def transfer(self, place: Place, target: str, reason: str, is_traceable: bool) -> None:
         """Records that a transfer was announced. It counts as made once `arrive` confirms it."""
         step = self.add(place, "transfer", reason, receiver=target)
-        self._announced.append((place.scope, step, is_traceable))
+        self._announced.append(_Transfer(place.scope, step, is_traceable))
         self.transferred_in_call |= place.scope.via in (SINGLE_TURN, TASK, NODE)
 
     def arrive(self, agent: str, node: str) -> bool:
         """Confirms the transfers that an agent's activity shows. True if there is one."""
         if not self._announced:
             return False
-        made = [
-            (scope, step, is_traceable)
-            for scope, step, is_traceable in self._announced
-            if step.receiver in (agent, node) or not (is_traceable or agent == step.sender)
-        ]
-        for each in made:
-            scope, step, _ = each
-            self._announced.remove(each)
-            self.transferred.add(step.receiver)
-            scope.holder = step.receiver
+        made = []
+        for transfer in self._announced:
+            is_the_target = transfer.step.receiver in (agent, node)
+            # If the target cannot be seen, any other agent's activity is the only sign of it.
+            is_the_only_sign = not transfer.is_traceable and agent != transfer.step.sender
+            if is_the_target or is_the_only_sign:
+                made.append(transfer)
+        for transfer in made:
+            self._announced.remove(transfer)
+            self.transferred.add(transfer.step.receiver)
+            transfer.scope.holder = transfer.step.receiver
         return bool(made)
 
     def start_again(self, agent: str) -> None:
-        """An agent begins anew, so a transfer that it has announced was ignored."""
-        for each in [each for each in self._announced if each[1].sender == agent]:
-            self._refuse(each, _IGNORED)
+        """An agent starts again, so a transfer that it has announced was ignored."""
+        for transfer in list(self._announced):
+            if transfer.step.sender == agent:
+                self._refuse(transfer, _IGNORED)
 
     def sides(self, place: Place, how_many: int) -> list[Place]:
         """A place for each of the calls that one response makes: side by side, if several."""
@@ -149,7 +159,10 @@ class Recorder:
             delegation.queued, call.inside.thread = True, call.inside.thread[:-1]
 
     def enter(self, call: Call, via: str) -> None:
-        """Notes that an agent is at work inside a call. `via` serves if that is news."""
+        """Notes that an agent is at work inside a call.
+
+        `via` is used only if the call is not yet known to be a delegation.
+        """
         delegation = call.delegation or Delegation(via, call.name)
         if call.delegation is None:
             self.delegate(call, delegation)
@@ -170,9 +183,11 @@ class Recorder:
         elif call.delegation:
             self._remark_on_inside(place, call.delegation, result)
         if inside.is_failing and result is not None:
-            stand_in = "ADK" if result.startswith(CHILD_FAILED) else "ADK or a callback"
+            who = "ADK" if result.startswith(CHILD_FAILED) else "ADK or a callback"
             here = place if call.via else place._replace(agent=call.caller)
-            self.remark(here, "note", f"{stand_in} answers, not {place.agent}")
+            self.remark(here, "note", f"{who} answers, not {place.agent}")
+        if result is not None:
+            self._remark_on_callbacks(place._replace(agent=call.caller), call)
         if inside.last_words and result and _same_words(inside.last_words.text, result):
             inside.last_words = None
         if result is not None:
@@ -213,32 +228,55 @@ class Recorder:
     def fail(
         self, place: Place, message: str, text: str, gist: str = "", is_new: bool = False
     ) -> None:
-        """Records an error once, although ADK reports it again at each level that it passes."""
-        first = place.scope.errors.get(message)
-        if is_new or first is None or are_parallel(first, place.thread):
+        """Records an error once, although ADK reports it again at each level that it passes.
+
+        `message` identifies the error, and `text` is what the step shows. With `is_new`, the
+        caller knows that this is a new error, even if an earlier one had the same message.
+        """
+        earlier_thread = place.scope.errors.get(message)
+        # The same message from a parallel branch is another error.
+        is_repeat = earlier_thread is not None and not are_parallel(earlier_thread, place.thread)
+        if is_new or not is_repeat:
             self.add(place, "error", text, gist=gist)
         for scope in place.scope.outwards():
-            scope.errors[message], scope.is_failing = place.thread, True
+            scope.errors[message] = place.thread
+            scope.is_failing = True
 
     def _give_up_transfers(self, scope: Scope) -> None:
-        """Settles those whose target has not been seen. One is refused only on evidence."""
-        for each in [each for each in self._announced if each[0] is scope]:
-            step = each[1]
-            errors = [message for outer in scope.outwards() for message in outer.errors]
-            if said := [e for e in errors if TRANSFER_ERROR.search(e) and step.receiver in e]:
-                self._refuse(each, "by ADK", said[0])
-            elif not (errors or self.asker or self.trace.from_file):
-                self._refuse(each, _IGNORED)  # Live, every agent that starts is seen.
-            else:
-                self._announced.remove(each)
-                if self.trace.from_file and self.trace.steps[-1] is step:
-                    why = f"the file has nothing from {step.receiver}"
-                    self.amend(step, kind="refused", text=why, gist=why, via=UNCONFIRMED)
+        """Stops waiting for the targets of the transfers that were announced in `scope`."""
+        for transfer in list(self._announced):
+            if transfer.scope is scope:
+                self._give_up_transfer(transfer)
 
-    def _refuse(self, announced: tuple[Scope, Step, bool], why: str, words: str = "") -> None:
-        self._announced.remove(announced)
+    def _give_up_transfer(self, transfer: _Transfer) -> None:
+        """The target was never seen. The transfer is drawn as refused only if that is certain."""
+        step = transfer.step
+        errors = [message for scope in transfer.scope.outwards() for message in scope.errors]
+        for message in errors:
+            if TRANSFER_ERROR.search(message) and step.receiver in message:
+                self._refuse(transfer, "by ADK", message)
+                return
+        run_was_cut_short = bool(errors or self.asker)
+        if not self.trace.from_file and not run_was_cut_short:
+            self._refuse(transfer, _IGNORED)  # In a live run, every agent that starts is seen.
+            return
+        self._announced.remove(transfer)
+        if self.trace.from_file and self.trace.steps[-1] is step:
+            why = f"the file has nothing from {step.receiver}"
+            self.amend(step, kind="refused", text=why, gist=why, via=UNCONFIRMED)
+
+    def _refuse(self, transfer: _Transfer, why: str, words: str = "") -> None:
+        self._announced.remove(transfer)
         text = self.secrets.hide(": ".join(filter(None, [why, words])))
-        self.amend(announced[1], kind="refused", text=text, gist=why, via="transfer")
+        self.amend(transfer.step, kind="refused", text=text, gist=why, via="transfer")
+
+    def _remark_on_callbacks(self, place: Place, call: Call) -> None:
+        """Says so if ADK reports that a call's result came from a callback."""
+        source = call.report.response_source if call.report else None
+        if source == BEFORE_TOOL and not call.via:  # For an agent, _remark_on_inside says it.
+            self.remark(place, "note", f"a callback answers, not {call.name}")
+        elif source == AFTER_TOOL:  # ADK does not report whether the tool ran before that.
+            self.remark(place, "note", f"a callback replaces the result for {call.name}")
 
     def _remark_on_inside(self, place: Place, delegation: Delegation, result: str | None) -> None:
         is_swallowed = delegation.via == SINGLE_TURN and (result or "").startswith(CHILD_FAILED)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from itertools import count
 from typing import NamedTuple
 
-from ..adk_internals import Origin, branch_inside, forks_in, name_in
+from ..adk_internals import Origin, ToolReport, branch_inside, forks_in, name_in
 from ..steps import AGENT_TOOL, TASK, Step, Thread
 
 
@@ -45,6 +45,7 @@ class Call:
     batch: int | None = None  # Equal on the calls of one model response, if it made several.
     waiting: bool = False  # For the user, or for a long-running tool.
     delegation: Delegation | None = None
+    report: ToolReport | None = None  # Only in a live run.
 
     def __post_init__(self) -> None:
         self.inside = Scope(self, self.step.thread, holder=self.name)

@@ -211,26 +211,33 @@ class NodeRuns:
 
     def _silent_nodes(self, run: _Run, place: Place, goal: str | None) -> None:
         """Draws the functions that yielded no event: those on the way to `goal`, or else all."""
-        graph, drawn = run.graph, set[str]()
-        while graph:
-            waiting = run.next_nodes.items()
-            due = [
-                n
-                for before, nodes in waiting
-                if goal or before not in run.unfinished
-                for n in nodes
-            ]
-            if goal in due and goal not in graph.joins:
-                return
-            silent = [n for n in due if n in graph.functions - drawn - {goal}]
-            node = next((n for n in silent if goal is None or graph.leads_to(n, goal)), None)
-            if node is None:
-                return
+        drawn: set[str] = set()  # A loop in the graph must not be followed for ever.
+        while node := _next_silent_node(run, goal, drawn):
             drawn.add(node)
             self._take(run, node)
-            here = run.place if len(run.next_nodes[node]) > 1 else place
+            starts_a_fork = len(run.next_nodes[node]) > 1
+            here = run.place if starts_a_fork else place
             self._recorder.add(here, "start", "", node)
             self._recorder.add(here, "node", "", node)
+
+
+def _next_silent_node(run: _Run, goal: str | None, drawn: set[str]) -> str | None:
+    """A function that must have run before `goal`, or before the run ended if there is no goal."""
+    graph = run.graph
+    if graph is None:
+        return None
+    due: list[str] = []
+    for before, nodes in run.next_nodes.items():
+        # With a goal, the run is known to have gone on, even after a node that seems unfinished.
+        if goal or before not in run.unfinished:
+            due += nodes
+    if goal in due and goal not in graph.joins:  # Only a join waits for more than one node.
+        return None
+    for node in due:
+        is_silent = node in graph.functions and node not in drawn and node != goal
+        if is_silent and (goal is None or graph.leads_to(node, goal)):
+            return node
+    return None
 
 
 def _outside(place: Place, inner_segments: list[str]) -> Place:

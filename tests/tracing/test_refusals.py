@@ -18,6 +18,7 @@ from google.adk.workflow import Workflow
 from google.genai import types
 
 from adk_lessons import Conversation, ScriptedModel
+from adk_lessons.models.dry_run import DryRun
 from adk_lessons.models.scripted import as_response
 from teams import (
     PlainRunner,
@@ -320,3 +321,62 @@ async def test_arguments_that_a_callback_changes_are_named(run, name, words):
     trace = await run(agent("boss", call, "ok", tools=tools, before_tool_callback=redact))
     changed = f"arguments were changed: {'request' if name == 'kid' else 'q'}"
     assert [step.text for step in trace.of_kind("note", "aside")] == [changed] * (words != "Ada")
+
+
+@pytest.mark.parametrize(
+    ("callbacks", "notes"),
+    [
+        ({"before_tool_callback": hold}, ["a callback answers, not lookup"]),
+        ({"before_tool_callback": lambda **_: {}}, ["a callback answers, not lookup"]),
+        ({"before_tool_callback": lambda **_: None}, []),
+        ({"after_tool_callback": hold}, ["a callback replaces the result for lookup"]),
+        ({"after_tool_callback": lambda tool_response, **_: tool_response}, []),
+        (
+            {"before_tool_callback": hold, "after_tool_callback": lambda **_: {"other": 1}},
+            ["a callback replaces the result for lookup"],
+        ),
+    ],
+)
+async def test_a_result_that_comes_from_a_callback_is_marked(run, callbacks, notes):
+    trace = await run(agent("boss", ("lookup", {}), "ok", tools=[lookup], **callbacks))
+    assert [step.text for step in trace.of_kind("note")] == notes
+    assert not trace.notes
+
+
+async def test_a_dry_run_is_not_taken_for_the_agents_own_callback():
+    root = agent("boss", ("lookup", {}), "ok", tools=[lookup], before_tool_callback=hold)
+    chat = Conversation(App(name="a", root_agent=root, plugins=[DryRun("dry")]))
+    await chat.say("hi")
+    assert story(chat.trace)[2] == "tool_result lookup>boss Not run: this is a dry run."
+
+
+async def test_of_two_calls_only_the_one_that_a_plugin_answers_is_marked():
+    class Cache(BasePlugin):
+        async def before_tool_callback(self, *, tool_args, **_):
+            return {"result": "cached"} if tool_args["q"] == "a" else None
+
+    calls = [("lookup", {"q": "a"}), ("lookup", {"q": "b"})]
+    root = agent("boss", calls, "ok", tools=[lookup])
+    chat = Conversation(App(name="a", root_agent=root, plugins=[Cache("cache")]))
+    await chat.say("hi")
+    (note,) = chat.trace.of_kind("note")
+    results = {step.thread: step.text for step in chat.trace.of_kind("tool_result")}
+    assert results.pop(note.thread) == "cached"
+    assert list(results.values()) == ["found b"]
+
+
+async def test_a_parent_that_its_single_turn_child_transfers_to_makes_its_own_calls(
+    start, tmp_path
+):
+    kid = agent("kid", transfer("boss"), "k", mode="single_turn")
+    script = ask("kid"), ("lookup", {}), ask("kid", "again"), "inner", "outer"
+    chat = start(agent("boss", *script, tools=[lookup], sub_agents=[kid]))
+    await chat.say("hi")
+    for trace in (chat.trace, await saved(chat, tmp_path)):
+        assert story(trace)[2:7] == [
+            "transfer kid>boss",
+            "tool_call boss>lookup",
+            "tool_result lookup>boss found",
+            "delegate boss>kid again",
+            "result kid>boss k",
+        ]
