@@ -55,7 +55,7 @@ class _Budget(BasePlugin):
 class Conversation:
     """A chat with an agent, a Workflow or an App. In a notebook, each turn draws itself.
 
-    With `offline`, the stand-in plays every agent's model. Tools and remote agents run for real.
+    With `offline`, the offline model answers for every agent. Tools and remote agents still run.
     """
 
     def __init__(
@@ -83,7 +83,7 @@ class Conversation:
             app = OfflinePlugin().added_to(app)
         self._runner = InMemoryRunner(app=app)
         self._session = Session(id="", app_name=app.name, user_id="user")
-        self._session.state.update(state or {})
+        self._state = dict(state or {})
         self._stored_state: dict[str, str] = {}
         self._one_at_a_time = asyncio.Lock()
 
@@ -99,7 +99,7 @@ class Conversation:
     @property
     def state(self) -> dict[str, Any]:
         """The session's state. What you change in it is stored with your next message."""
-        return self._session.state
+        return self._state
 
     async def say(
         self,
@@ -112,7 +112,7 @@ class Conversation:
         """Sends one message. A failed run is drawn, then raises; the chat can go on.
 
         `to` names agents or tools for the offline model to head for, however they are described.
-        `values` gives it arguments by name. An agent uses one only if it was sent that value.
+        `values` gives it arguments by name. An agent uses one only if it received that value.
         """
         if not isinstance(message, str | types.Content):
             raise briefly(TypeError(f"A message must be text, not a {type(message).__name__}."))
@@ -151,13 +151,14 @@ class Conversation:
     async def _run(self, message: types.Content, steering: Steering) -> None:
         sessions = self._runner.session_service
         owner: dict[str, Any] = {"app_name": self._runner.app_name, "user_id": "user"}
-        wanted = self.state
+        wanted = dict(self._state)
         if not self._session.id:
             self._keep(await sessions.create_session(**owner, state=dict(wanted)))
         # ADK cannot delete a key, so one that was deleted becomes None.
         changes = dict.fromkeys(self._stored_state.keys() - wanted.keys())
         changes |= {k: v for k, v in wanted.items() if as_json(v) != self._stored_state.get(k)}
-        self._budget.used, session_id = 0, self._session.id
+        self._budget.used = 0
+        session_id = self._session.id
         events = self._runner.run_async(
             user_id="user",
             session_id=session_id,
@@ -183,4 +184,6 @@ class Conversation:
 
     def _keep(self, session: Session) -> None:
         self._session = session
+        self._state.clear()  # The same dict stays in use, because a caller may hold on to it.
+        self._state.update(session.state)
         self._stored_state = {key: as_json(value) for key, value in session.state.items()}

@@ -214,3 +214,20 @@ async def test_a_slip_is_shown_in_a_line(slip):
 )
 def test_a_diagram_with_bad_syntax_says_so(text):
     assert Diagram(text)._repr_mimebundle_()["text/plain"].startswith("Mermaid cannot read")
+
+
+async def test_a_held_reference_to_the_state_works_in_every_turn():
+    chat = Conversation(agent("a", "1", "2", instruction="{tier}.", output_key="last"))
+    state = chat.state
+    for tier in ("gold", "silver"):
+        state["tier"] = tier
+        await chat.say("hi")
+        assert chat.trace.model_calls[-1].instruction.startswith(tier)
+    assert state == {"tier": "silver", "last": "2"}
+
+
+def test_tables_and_charts_take_keys_that_are_not_text():
+    assert repr(table({2024: {1: 1000, None: 0.5}})) == " | 2024\n1 | 1,000\nNone | 0.50"
+    bars = chart({2024: 3, 0.5: 1}, "calls")
+    assert repr(bars) == "2024: 3 calls\n0.5: 1 calls"
+    assert ">2024<" in bars.html

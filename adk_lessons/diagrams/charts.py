@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from numbers import Number
+from typing import Any
 
 from ..errors import briefly
 from ..steps import ModelCall
@@ -16,34 +17,37 @@ def _cell(value: object) -> str:
         return ", ".join(map(_cell, value)) or "none"
     if isinstance(value, float):
         return f"{value:.2f}"
-    return f"{value:,}" if isinstance(value, int) else "none" if value is None else str(value)
+    if isinstance(value, int):
+        return f"{value:,}"
+    return "none" if value is None else str(value)
 
 
-def table(columns: Mapping[str, Mapping[str, object]]) -> View:
+def table(columns: Mapping[Any, Mapping[Any, object]]) -> View:
     """A comparison, given as {column heading: {row heading: value}}."""
     if not (isinstance(columns, Mapping) and all(isinstance(c, Mapping) for c in columns.values())):
         raise briefly(TypeError('table needs a dict of dicts: {"column": {"row": value}}.'))
     names = dict.fromkeys(name for column in columns.values() for name in column)
-    rows = [["", *columns]]
-    rows += [[name, *(_cell(c.get(name, "")) for c in columns.values())] for name in names]
+    rows = [["", *map(str, columns)]]
+    rows += [[str(name), *(_cell(c.get(name, "")) for c in columns.values())] for name in names]
 
     def row_html(row: list[str], tag: str) -> str:
         cells = (f'<{tag} style="text-align:left">{escaped(cell)}</{tag}>' for cell in row)
         return f"<tr>{''.join(cells)}</tr>"
 
-    head, body = row_html(rows[0], "th"), "".join(row_html(row, "td") for row in rows[1:])
+    head = row_html(rows[0], "th")
+    body = "".join(row_html(row, "td") for row in rows[1:])
     style = "font-size:14px;margin-left:0;table-layout:auto"
     markup = f'<table style="{style}"><thead>{head}</thead><tbody>{body}</tbody></table>'
     return View(markup, "\n".join(" | ".join(row) for row in rows))
 
 
-def chart(rows: Mapping[str, ModelCall | float], unit: str = "chars") -> View:
+def chart(rows: Mapping[Any, ModelCall | float], unit: str = "chars") -> View:
     """One bar for each label: a number, or a request split into its parts."""
     if not (
         isinstance(rows, Mapping) and all(isinstance(r, ModelCall | Number) for r in rows.values())
     ):
         raise briefly(TypeError('chart needs a dict of numbers or model calls: {"label": 3}.'))
-    parts: dict[str, Mapping[str, float]] = {
+    parts: dict[object, Mapping[str, float]] = {
         label: row.sizes if isinstance(row, ModelCall) else {unit: row}
         for label, row in rows.items()
     }
