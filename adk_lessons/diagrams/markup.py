@@ -37,8 +37,8 @@ def callout(text: str, colour: str = NEUTRAL) -> View:
 
 def not_judged(what: str) -> View:
     return callout(
-        f"{what}\nNothing is judged: the offline model gave up, so the run proves nothing. "
-        "Use words from the agents' descriptions, or decide for yourself with be_the_model."
+        f"{what}\nNothing is judged, because the offline model gave up in this run. Try a message "
+        "with words from the agents' descriptions, or answer for the model with be_the_model."
     )
 
 
