@@ -1,4 +1,4 @@
-"""One model request as HTML: all that an agent was sent."""
+"""One model request as HTML: all that an agent received."""
 
 from __future__ import annotations
 
@@ -10,7 +10,6 @@ from ..wording import counted, size_text
 from .markup import (
     CODE_STYLE,
     COLOURS,
-    GOOD,
     bar,
     callout,
     code,
@@ -31,6 +30,7 @@ _ROLES = {
     "result": "result",
 }
 _LONG_ENTRY = 300
+_NEW_EDGE = "#aa6ee6"  # The purple of the current step in a step-through view.
 _PART_COLOURS = dict(zip(("instruction", "tools", "history"), COLOURS, strict=False))
 
 
@@ -50,7 +50,7 @@ def _entry_html(entry: Entry, text: str, is_new: bool) -> str:
             f'<span style="{CODE_STYLE}">{start} ({len(entry.text):,} chars)</span>', body
         )
     role = f"<b>{_ROLES[entry.role]}</b>" if entry.role == "user" else _ROLES[entry.role]
-    edge = GOOD if is_new else "transparent"
+    edge = _NEW_EDGE if is_new else "transparent"
     return (
         f'<div style="display:flex;border-left:4px solid {edge};padding-left:6px;margin:2px 0">'
         f'<div style="min-width:90px;font-size:12px;padding:2px 0">{role}</div>'
@@ -98,7 +98,7 @@ def request_sections(call: ModelCall, new: Collection[Entry] = ()) -> dict[str, 
 
 
 def request_html(call: ModelCall) -> str:
-    """All that an agent was sent."""
+    """All that an agent received."""
     if not call.chars:
         return request_heading(call)
     body = ""

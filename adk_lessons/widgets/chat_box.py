@@ -20,6 +20,7 @@ from ..models.offline.steering import destinations
 from ..steps import OUTPUT, Step
 from ..team.links import root_of
 from ..tracing.trace import NOTEBOOK_LIMIT, Trace
+from .keyboard import with_keyboard_guard
 from .model_seat import ModelSeat, reason_for_giving_up
 from .panel import GONE, SHOWN, Panel, button, picture, rendered, text_line
 
@@ -35,7 +36,8 @@ class _ChatBox:
     """The learner answers the calls that the offline model cannot, or with `plays_all` each one."""
 
     def __init__(self, new_chat: Callable[[], Conversation], plays_all: bool) -> None:
-        self.new_chat, self.plays_all = new_chat, plays_all
+        self.new_chat = new_chat
+        self.plays_all = plays_all
         self.chat: Conversation | None = None
         self.running: asyncio.Task[None] | None = None
         hint = "As the user, type a message" if plays_all else "Type a message"
@@ -49,11 +51,13 @@ class _ChatBox:
                 button("Refuse", lambda: self.confirm(False)),
             ]
         )
-        self.problem, self.status, self.diagram = w.HTML(), w.HTML(), w.HTML()
+        self.problem = w.HTML()
+        self.status = w.HTML()
+        self.diagram = w.HTML()
         self.panes = w.HBox(layout={"flex_flow": "row wrap"})
         controls = w.HBox([self.text, self.target, self.send, button("Reset", self.reset)])
         self.rows = [controls, self.status, self.problem, self.verdicts, self.panes]
-        self.reset()
+        self.start_chat()
 
     @property
     def trace(self) -> Trace:
@@ -62,7 +66,13 @@ class _ChatBox:
     def reset(self, _: object = None) -> None:
         if self.running:
             self.running.get_loop().call_soon_threadsafe(self.running.cancel)
-        self.chat, self.running, self.problem.value = None, None, ""
+        self.start_chat()
+        self.text.focus()
+
+    def start_chat(self) -> None:
+        self.chat = None
+        self.running = None
+        self.problem.value = ""
         try:
             self.chat = self.new_chat()
         except Exception as error:
@@ -87,20 +97,29 @@ class _ChatBox:
             self.start(self.chat.confirm(is_approved, draw=False))
 
     def start(self, turn: Awaitable[None]) -> None:
-        self.running, self.problem.value = asyncio.ensure_future(self.play(turn)), ""
+        self.running = asyncio.ensure_future(self.play(turn))
+        self.problem.value = ""
+        self.text.focus()  # The button that was clicked is about to be disabled or hidden.
         self.send.disabled = True
 
     async def play(self, turn: Awaitable[None]) -> None:
-        chat, seat, problem, one_at_a_time = self.chat, self.seat, "", asyncio.Lock()
+        chat = self.chat
         assert chat is not None
+        seat = self.seat
+        one_at_a_time = asyncio.Lock()
+        problem = ""
+        form_took_focus = False
 
         async def review(request: LlmRequest, offline: LlmResponse) -> LlmResponse:
+            nonlocal form_took_focus
             why = "" if self.plays_all else reason_for_giving_up(offline)
             if not (self.plays_all or why):
                 return offline
             async with one_at_a_time:  # Agents that run side by side ask at the same moment.
                 answer = seat.ask(request, offline, why)
                 self.redraw()
+                seat.focus()  # After the redraw, which moves the form.
+                form_took_focus = True
                 return await answer
 
         reviewer.set(review)
@@ -113,9 +132,10 @@ class _ChatBox:
         if chat is self.chat:  # Not reset meanwhile.
             if not any(step.text.endswith(("?", "？")) for step in _last_replies(chat.trace)):
                 self.target.index = 0  # The choice holds only for the answers to its questions.
-            self.running, self.problem.value = None, problem
+            self.running = None
+            self.problem.value = problem
             self.redraw()
-            if self.plays_all:
+            if form_took_focus:  # Otherwise it is still there, or the learner has moved on.
                 self.text.focus()
 
     def summary(self) -> str:
@@ -129,7 +149,8 @@ class _ChatBox:
         )
 
     def redraw(self) -> None:
-        trace, is_narrow = self.trace, self.seat.is_waiting or bool(self.plays_all and self.running)
+        trace = self.trace
+        is_narrow = self.seat.is_waiting or bool(self.plays_all and self.running)
 
         def diagram() -> str:
             mermaid = trace.drawn(NOTEBOOK_LIMIT, room=HALF_ROOM if is_narrow else ROOM)
@@ -151,11 +172,12 @@ def playground(make_team: Callable[[str], Any]) -> Panel:
     mechanism = w.ToggleButtons(options=MECHANISMS)
     box = _ChatBox(lambda: Conversation(make_team(mechanism.value)), plays_all=False)
     mechanism.observe(box.reset, "value")
-    return Panel(w.VBox([mechanism, *box.rows]), "[Playground: run this cell to use it.]")
+    widget = with_keyboard_guard([mechanism, *box.rows])
+    return Panel(widget, "[Playground: run this cell to use it.]")
 
 
 def be_the_model(root_agent: BaseNode | App) -> Panel:
     """A chat box in which you answer every model call. No model is called; tools run for real."""
     root_of(root_agent, "be_the_model")
     box = _ChatBox(lambda: Conversation(root_agent, offline=True), plays_all=True)
-    return Panel(w.VBox(box.rows), "[Be the model: run this cell to use it.]")
+    return Panel(with_keyboard_guard(box.rows), "[Be the model: run this cell to use it.]")

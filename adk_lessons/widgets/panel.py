@@ -32,9 +32,13 @@ class Panel:
 class RequestPane:
     """Shows one request after another. A section that the learner has opened stays open."""
 
-    def __init__(self) -> None:
-        self._heading = w.HTML()
-        self._folds = {part: w.Accordion([w.HTML()]) for part in ModelCall("").sizes}
+    def __init__(self, history_height: int | None = None) -> None:
+        """A history that is higher than `history_height` pixels scrolls, and shows its end."""
+        self._history_height = history_height
+        self._heading = w.HTML(layout={"flex": "none"})
+        self._folds = {
+            part: w.Accordion([w.HTML()], layout={"flex": "none"}) for part in ModelCall("").sizes
+        }
         self._folds["history"].selected_index = 0
         self._sections = w.VBox(list(self._folds.values())[::-1])  # What changes comes first.
         self.widget = w.VBox([self._heading, self._sections])
@@ -47,7 +51,10 @@ class RequestPane:
         self._sections.layout.display = SHOWN if call and call.chars else GONE
         for part, section in request_sections(call, new).items() if call else ():
             self._folds[part].titles = (f"{section.title}: {section.note}",)
-            self._folds[part].children[0].value = f"{_LINES}{section.body or 'none'}</div>"
+            body = f"{_LINES}{section.body or 'none'}</div>"
+            if part == "history" and self._history_height:
+                body = end_pinned(body, self._history_height)
+            self._folds[part].children[0].value = body
 
 
 def text_line(on_enter: Callable[[], None], **options: Any) -> w.Text:

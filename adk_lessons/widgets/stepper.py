@@ -1,4 +1,4 @@
-"""step_through: the diagram up to a step, beside what the active agent was sent at that moment."""
+"""step_through: the diagram up to a step, beside what the active agent received at that moment."""
 
 import json
 from collections.abc import Sequence
@@ -51,7 +51,7 @@ def _show_knowledge(pane: RequestPane, trace: Trace, index: int) -> None:
     if found is None or call is None:
         why = f"No model call by {agent or 'any agent'} belongs to this step."
         if agent != USER and not trace.complete:
-            why = f"What {agent} was sent is not recorded."
+            why = f"What {agent} received is not recorded."
         pane.show(rendered(lambda: callout(why).html))
         return
     sent = call.text
@@ -64,7 +64,7 @@ def _show_knowledge(pane: RequestPane, trace: Trace, index: int) -> None:
         ["The user's messages that are not in it word for word:", *map(trace.mask, unseen)]
     )
     above = callout(missing, BAD).html if unseen else ""
-    above += f"<small>The request of step {found + 1}. Green edges mark what is new in it.</small>"
+    above += f"<small>The request of step {found + 1}. A purple edge marks each new row.</small>"
     pane.show(rendered(lambda: above), call, _new_entries(call, steps[:found]))
 
 
