@@ -9,7 +9,8 @@ sessions/         files: reading saved sessions, and SaveTraces
 models/           the offline stand-in, scripted models and real clients
 conversation.py   a runner, a model and a tracer together
 widgets/          be_the_model, the playground, predictions, the slider and the step-through view
-exercises.py      runs an exercise's check, and words its verdict
+checks/           the exercises' checks: a small engine, and one file for each lesson
+exercises.py      shows a verdict, on an exercise or on a lesson's claim
 course/           a learner's copy of the lessons, handouts and the readiness check
 projects.py       loads and runs a user's own agent folder
 cli.py            the adk-lessons command

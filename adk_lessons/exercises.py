@@ -1,4 +1,7 @@
-"""Exercises, checked on what happened in a run, and claims that a run confirms."""
+"""Shows a verdict, on an exercise or on a lesson's claim.
+
+The checks are in checks/. Learners' older copies of checks.py call `run_check` and `examine`.
+"""
 
 from collections.abc import Awaitable, Callable
 from pathlib import Path
@@ -10,9 +13,10 @@ from .adk_internals import AGENT_IN_TOOLS, CANNOT_RESUME, HAS_A_PARENT, MISSING_
 from .conversation import Conversation
 from .diagrams.live import in_notebook, show
 from .diagrams.markup import BAD, GOOD, View, callout, code, details, not_judged
+from .diagrams.render import TooLarge, image_html
 from .errors import ModelError, describe
 from .steps import ModelCall
-from .tracing.trace import Trace
+from .tracing.trace import NOTEBOOK_LIMIT, Trace
 
 # Talks to the learner's team, and returns a hint if it misbehaves.
 Judge = Callable[[Conversation], Awaitable[str | None]]
@@ -27,7 +31,14 @@ _TIPS = {
     CANNOT_RESUME: "An agent that is transferred to needs that option to start a task.",
     HAS_A_PARENT: "Build each child inside your function, and list it in sub_agents only once.",
     MISSING_KEY: "Nothing had written that key to the state by then.",
+    "Unable to serialize": "If a function in edges builds an agent, call it there: weather().",
 }
+# ADK's error speaks of a root agent, because an AgentTool runs its agent as one.
+_NOT_A_ROOT = "LlmAgent as root agent must have mode="
+_SINGLE_TURN_ADVICE = (
+    'An agent with mode="single_turn" cannot run inside an AgentTool, or as the root agent. '
+    "List it in its parent's sub_agents, or remove its mode."
+)
 
 
 def expect(is_true: object, claim: str, *runs: Trace | ModelCall) -> View:
@@ -62,42 +73,60 @@ async def examine(
     try:
         hint = await examiner(new_chat)
         if hint and not expects_errors:
-            hint = _swallowed_error(chats[-1].trace) or hint
-    except ModelError as error:
-        hint = f"The model failed, so nothing was checked.\n{error}"
+            hint = swallowed_error(chats[-1].trace) or hint
     except Exception as error:
-        hint = _stopped_by(error, chats[-1].trace if chats else None)
+        hint = stopped_by(error, chats[-1].trace if chats else None)
     if hint and len(chats) > 1 and chats[-1].trace.steps:
         hint = f"The check got as far as conversation {len(chats)}, drawn here. {hint}"
     give_verdict(hint, chats[-1 if hint else 0].trace if chats else None, solution)
 
 
-def give_verdict(hint: str | None, trace: Trace | None, solution: Path) -> None:
-    if trace and trace.steps:
+def give_verdict(
+    hint: str | None, trace: Trace | None, solution: Path, folded: bool = False
+) -> None:
+    if trace and trace.steps and not folded:
         show(trace)
-    # Last, because Shift+Enter moves on to what follows the cell.
+    # After an open picture, because Shift+Enter moves on to what follows the cell.
     verdict = callout(f"✗ Not yet. {hint}", BAD) if hint else callout("✓ Passed.", GOOD)
     if in_notebook():
         show(verdict)
     else:
         print(verdict)
+    if trace and trace.steps and folded and in_notebook():
+        show(_folded_picture(trace))
     if solution.is_file():
         hidden = details("Show a solution", code(solution.read_text(encoding="utf-8")))
         show(View(hidden, f"A solution is in solutions/{solution.name}."))
 
 
-def _swallowed_error(trace: Trace) -> str | None:
+def _folded_picture(trace: Trace) -> View:
+    mermaid = trace.to_mermaid(NOTEBOOK_LIMIT)
+    try:
+        picture = image_html(mermaid)
+    except TooLarge:
+        picture = code(mermaid)
+    return View(details("Show the diagram", picture + trace.full_text().html), mermaid)
+
+
+def swallowed_error(trace: Trace) -> str | None:
     """A failure that ADK turned into text. It, and not what followed, is the cause to name."""
     if not (errors := trace.of_kind("error")):
         return None
     first = errors[0]
+    if _NOT_A_ROOT in first.text:
+        return _SINGLE_TURN_ADVICE
     hint = f"In turn {first.turn}, {first.sender} failed, and ADK went on without it: {first.text}"
     is_the_model = first.text.startswith(ModelError.__name__)
     return f"The model failed, so nothing was checked.\n{hint}" if is_the_model else hint
 
 
-def _stopped_by(error: Exception, trace: Trace | None) -> str:
-    stage, told = "The team could not be built.", describe(error)
+def stopped_by(error: Exception, trace: Trace | None) -> str:
+    if isinstance(error, ModelError):
+        return f"The model failed, so nothing was checked.\n{error}"
+    stage = "The team could not be built."
+    told = describe(error)
+    if _NOT_A_ROOT in told:
+        return f"The run stopped. {_SINGLE_TURN_ADVICE}"
     if trace is not None:
         failed = [step.sender for step in trace.of_kind("error")]
         stage = "The run stopped."

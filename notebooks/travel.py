@@ -26,19 +26,26 @@ _SIGHTS = {
     "Kanazawa": ["Kenrokuen", "Omicho Market"],
 }
 
+# While an exercise's check runs, it is told the name, the arguments and the result of each call.
+watchers: list[Callable[[str, dict[str, Any], Result], None]] = []
+
 
 def _checked(tool: Callable[P, Result]) -> Callable[P, Result]:
     """Answers a bad argument with an error for the model: ADK does not enforce `Literal`."""
 
     @functools.wraps(tool)
     def checking(*args: P.args, **kwargs: P.kwargs) -> Result:
-        for name, value in inspect.signature(tool).bind(*args, **kwargs).arguments.items():
+        arguments = inspect.signature(tool).bind(*args, **kwargs).arguments
+        for name, value in arguments.items():
             if name == "city" and value not in get_args(City):
                 return {"error": f"Unknown city {value!r}. We serve {', '.join(get_args(City))}."}
             is_count = type(value) in (int, float) and value >= 1 and value % 1 == 0
             if name in ("nights", "bags") and not is_count:
                 return {"error": f"The number of {name} must be a whole number, at least 1."}
-        return tool(*args, **kwargs)
+        result = tool(*args, **kwargs)
+        for watcher in watchers:
+            watcher(tool.__name__, arguments, result)
+        return result
 
     return checking
 
@@ -131,6 +138,7 @@ def book_room(city: City, nights: int) -> Result:
     return {"booking_reference": f"{city[:3].upper()}-{nights:.0f}N"}
 
 
+@_checked
 def cancel_reservation(reference: str) -> Result:
     """Cancel a reservation by its reference. The refund goes to the card that paid for it.
 
@@ -188,6 +196,12 @@ def find_festivals(city: City) -> Result:
         city: The city that the traveller is going to, spelled in English.
     """
     return {"next_festival": f"{city} Lantern Night, on Saturday"}
+
+
+@_checked
+def railway_status(city: City) -> Result:
+    """For lesson 11: whether the railway's service is "down", "slow" or "working" for a city."""
+    return {"status": {"Osaka": "down", "Hiroshima": "slow"}.get(city, "working")}
 
 
 Tools = list[Callable[..., Result]]

@@ -13,7 +13,7 @@ from teams import ROOT
 
 # A part may import itself and those in later rows.
 LAYERS = [
-    {"cli"},
+    {"cli", "checks"},
     {"course", "projects", "widgets", "exercises"},
     {"conversation"},
     {"models", "sessions"},

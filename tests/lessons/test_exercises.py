@@ -19,6 +19,9 @@ from pydantic import create_model
 import checks
 import travel
 from adk_lessons import Conversation, ScriptedModel
+from adk_lessons.checks import EXERCISES, lesson_11
+from adk_lessons.checks.lesson_08 import planner_faults
+from adk_lessons.checks.visit import Visit
 from adk_lessons.errors import ModelError
 from teams import MECHANISMS, mode_of
 from travel import (
@@ -242,9 +245,11 @@ OUT = {"output_key": "answer"}
 
 
 async def find_trains_live(city: City):
-    if city == "Osaka":
+    status = travel.railway_status(city)["status"]
+    if status == "down":
         raise ConnectionError("down")
-    await asyncio.sleep(3600 * (city == "Hiroshima"))
+    if status == "slow":
+        await asyncio.sleep(3600)
     return find_trains(city)
 
 
@@ -318,7 +323,7 @@ def retrying(root):
 
 @pytest.fixture(autouse=True)
 def short_patience(monkeypatch):
-    monkeypatch.setattr(checks, "_PATIENCE", 2)
+    monkeypatch.setattr(lesson_11, "PATIENCE", 2)
 
 
 # For each exercise: the right designs, then the wrong ones by a part of their hint.
@@ -331,16 +336,16 @@ DESIGNS = {
             lambda: desk(kid("rail", AgentTool(kid("ask", find_trains_live, timeout=1)), **CATCH)),
         ],
         {
-            "hung for Kanazawa": lambda: desk(kid("rail", not_to_hiroshima, **CATCH)),
+            "slow for Kanazawa": lambda: desk(kid("rail", not_to_hiroshima, **CATCH)),
             "raised ConnectionError": lambda: desk(kid("rail", in_time), **CATCH),
             "still waiting after 2": lambda: desk(kid("rail", find_trains_live, **CATCH)),
             "raised NodeTimeoutError": lambda: desk(
                 kid("rail", find_trains_live, timeout=1, **CATCH)
             ),
-            "desk answered, and a sub-agent should": lambda: calling(kid("rail", safely)),
+            "desk replied, but a sub-agent should": lambda: calling(kid("rail", safely)),
             "the next message goes to desk": lambda: desk(kid("rail", safely, **NO_WAY_UP)),
-            "No agent has find_trains_live": lambda: desk(rail()),
-            "was told no trains": lambda: desk(
+            "the reply named one (Hikari)": lambda: desk(rail()),
+            "find_trains should have run": lambda: desk(
                 kid("rail", in_time, before_tool_callback=lambda **_: {"error": "Closed."})
             ),
         },
@@ -359,13 +364,13 @@ DESIGNS = {
             ),
             "In turn 3": lambda: calling(rail(), lodging(), before_tool_callback=never_again()),
             "until the limit": lambda: calling(rail(), lodging()),
-            "find_hotels ran 0 times": lambda: desk(
+            "find_hotels should have run once": lambda: desk(
                 tools=[AgentTool(child, skip_summarization=True) for child in (rail(), lodging())]
             ),
-            'Osaka."), find_trains ran 0': lambda: calling(
+            'Osaka."), find_trains should have run once': lambda: calling(
                 rail(), lodging(), before_tool_callback=once("")
             ),
-            "find_trains ran 2 times": lambda: calling(
+            "it ran 2 times": lambda: calling(
                 rail(), lodging(), before_model_callback=no_tools_after(3)
             ),
         },
@@ -379,11 +384,11 @@ DESIGNS = {
             lambda: desk(guide(), kid("food", find_restaurants, find_markets)),
         ],
         {
-            "also sent get_weather": lambda: desk(guide(get_weather, find_restaurants)),
+            "also has get_weather": lambda: desk(guide(get_weather, find_restaurants)),
             "has no description": lambda: desk(guide(), dining(about="")),
             "do not copy it": lambda: desk(dining(), guide(get_weather, find_restaurants)),
-            "get_weather was not called. No agent": lambda: desk(guide(find_festivals), dining()),
-            "called find_restaurants itself": lambda: desk(guide(), tools=[find_restaurants]),
+            "no agent with get_weather": lambda: desk(guide(find_festivals), dining()),
+            "ran find_restaurants itself": lambda: desk(guide(), tools=[find_restaurants]),
             "guide still mentions restaurants": lambda: desk(
                 guide(about="Knows the sights, weather, restaurants and festivals."), dining()
             ),
@@ -398,10 +403,10 @@ DESIGNS = {
         ],
         {
             "inside your function": partial(desk, rail(), lodging()),
-            "did this job too": lambda: desk(kid("both", find_trains, find_hotels)),
-            "lodging has it, but was not sent": lambda: desk(rail(), tools=[AgentTool(lodging())]),
-            "desk answered, and lodging should": lambda: desk(rail(), lodging(**INFORMED)),
-            "called find_hotels itself": lambda: desk(rail(), tools=[find_hotels]),
+            "found the hotel too": lambda: desk(kid("both", find_trains, find_hotels)),
+            "lodging did not receive the city": lambda: desk(rail(), tools=[AgentTool(lodging())]),
+            "lodging should have given the last": lambda: desk(rail(), lodging(**INFORMED)),
+            "ran find_hotels itself": lambda: desk(rail(), tools=[find_hotels]),
             "write AgentTool(agent=make_hotels())": lambda: desk(rail(), tools=[make_hotels]),
         },
     ),
@@ -412,9 +417,9 @@ DESIGNS = {
             lambda: desk(kid("floor", sub_agents=[rail(), lodging()], **NO_WAY_UP)),
         ],
         {
-            "lodging kept the conversation": lambda: desk(rail(**NO_WAY_UP), lodging()),
-            "rail kept": lambda: desk(rail(disallow_transfer_to_peers=True), lodging()),
-            "A specialist should": lambda: calling(rail(), lodging()),
+            "lodging stayed the active": lambda: desk(rail(**NO_WAY_UP), lodging()),
+            "rail stayed": lambda: desk(rail(disallow_transfer_to_peers=True), lodging()),
+            "a specialist should": lambda: calling(rail(), lodging()),
         },
     ),
     "one_voice": (
@@ -424,14 +429,17 @@ DESIGNS = {
             lambda: desk(rail(**TASK), tools=[AgentTool(lodging())]),
         ],
         {
-            "desk was never sent it": lambda: calling(in_a_row(SequentialAgent)),
+            "should tell what find_": lambda: calling(in_a_row(SequentialAgent)),
             "both did both jobs": lambda: calling(kid("both", find_trains, find_hotels)),
             "An AgentTool goes in tools": lambda: desk(AgentTool(rail())),
-            "Keep one way": lambda: desk(child := rail(), tools=[AgentTool(child)]),
+            "could still transfer": lambda: desk(
+                child := rail(), lodging(**ONCE), tools=[AgentTool(child)]
+            ),
+            "cannot run inside an AgentTool": lambda: calling(rail(**ONCE), lodging()),
             "only once": lambda: desk(*[rail()] * 2),
             "desk transferred to rail": lambda: desk(rail(), lodging()),
-            "lodging spoke to the user": lambda: desk(lodging(), tools=[AgentTool(rail())]),
-            "called find_hotels itself": lambda: calling(rail(), tools=[find_hotels]),
+            "lodging replied to the user": lambda: desk(lodging(), tools=[AgentTool(rail())]),
+            "ran find_hotels itself": lambda: calling(rail(), tools=[find_hotels]),
             "The model failed, so nothing was checked": lambda: desk(
                 rail(model=ScriptedModel([ModelError("429")]), **ONCE), lodging(**ONCE)
             ),
@@ -450,9 +458,9 @@ DESIGNS = {
         {
             "or its length, which is 56": lambda: desk(tools=[first_three, find_hotels]),
             "turn 1": lambda: desk(tools=[get_timetable, find_hotels]),
-            'in Kyoto."), desk was sent the full': lambda: desk(rail(), tools=[find_hotels]),
-            "rail spoke to the user": lambda: desk(rail(), lodging()),
-            "find_hotels was not called": lambda: calling(rail()),
+            'in Kyoto."), desk received the full': lambda: desk(rail(), tools=[find_hotels]),
+            "rail replied to the user": lambda: desk(rail(), lodging()),
+            "no agent with find_hotels": lambda: calling(rail()),
         },
     ),
     "count_calls": (
@@ -483,17 +491,19 @@ DESIGNS = {
             "never said it": lambda: calling(
                 dining(instruction="The traveller is vegetarian."), tools=[note_need]
             ),
-            "written into the team": lambda: calling(dining(instruction="Vegetarian food.")),
-            "just what it was sent": lambda: calling(
+            'said "vegetarian"': lambda: calling(dining(instruction="Vegetarian food.")),
+            "received the same as": lambda: calling(
                 dining(instruction=lambda _: "Any place."), tools=[note_need]
             ),
-            "lasts for one turn": lambda: calling(dining(instruction="{temp:n?}"), tools=[jot]),
-            "does not read that key": lambda: calling(dining(), tools=[note_need]),
-            "all the same": lambda: calling(
+            "lasts for only one turn": lambda: calling(
+                dining(instruction="{temp:n?}"), tools=[jot]
+            ),
+            "keys that its instruction names": lambda: calling(dining(), tools=[note_need]),
+            "although this traveller": lambda: calling(
                 dining(instruction=f"The traveller is vegetarian. {NEEDS}"), tools=[note_need]
             ),
             "every user shares": lambda: calling(dining(**FOR_ALL), tools=[note_for_all]),
-            "No tool writes to it": lambda: calling(dining(instruction=NEEDS)),
+            "Nothing wrote the fact": lambda: calling(dining(instruction=NEEDS)),
             "the whole history": lambda: desk(dining(**INFORMED)),
         },
     ),
@@ -506,9 +516,9 @@ DESIGNS = {
             ),
         ],
         {
-            "called its model again": lambda: desk(rail(**ONCE)),
-            "rail spoke to the user": lambda: desk(rail()),
-            "called find_trains itself": lambda: desk(tools=[find_trains]),
+            "should make one model call": lambda: desk(rail(**ONCE)),
+            "rail replied to the user": lambda: desk(rail()),
+            "ran find_trains itself": lambda: desk(tools=[find_trains]),
         },
     ),
     "ask_then_return": (
@@ -519,8 +529,8 @@ DESIGNS = {
         ],
         {
             "ask its question itself": lambda: desk(rooms(**INFORMED)),
-            "rooms had the last word": lambda: desk(rooms()),
-            "nobody asked": lambda: desk(kid("rooms", fixed_booking)),
+            "the last reply, but rooms did": lambda: desk(rooms()),
+            "before the traveller gave the nights": lambda: desk(kid("rooms", fixed_booking)),
             "paused for a confirmation": lambda: desk(
                 kid("rooms", FunctionTool(book_room, require_confirmation=True))
             ),
@@ -536,13 +546,13 @@ DESIGNS = {
             lambda: desk(in_a_row(SequentialAgent)),
         ],
         {
-            "leaves out the train": lambda: calling(in_a_row(SequentialAgent)),
-            "desk was never sent it": lambda: calling(in_a_row(ParallelAgent)),
-            "never got to combine": lambda: desk(rail(**ONCE), lodging()),
-            "then handed": lambda: desk(rail(), tools=[AgentTool(lodging())]),
-            "does not follow instructions": lambda: desk(rail(), lodging(), instruction="Do both!"),
-            "turn ended with rail": lambda: desk(rail(**NO_WAY_UP), lodging(**NO_WAY_UP)),
-            "No agent": lambda: calling(rail()),
+            "what find_trains found": lambda: calling(in_a_row(SequentialAgent)),
+            "should tell what find_": lambda: calling(in_a_row(ParallelAgent)),
+            "but lodging replied": lambda: desk(rail(**ONCE), lodging()),
+            "but rail replied": lambda: desk(rail(), tools=[AgentTool(lodging())]),
+            "desk transferred to rail": lambda: desk(rail(), lodging(), instruction="Do both!"),
+            "find_hotels should have run": lambda: desk(rail(**NO_WAY_UP), lodging(**NO_WAY_UP)),
+            "no agent with find_hotels": lambda: calling(rail()),
         },
     ),
     "wrong_desk": (
@@ -554,9 +564,9 @@ DESIGNS = {
             lambda: desk(rail(about="Trains, bad weather.", **NO_WAY_UP), tools=[get_weather]),
         ],
         {
-            "rail is a task, and still held": lambda: desk(rail(**TASK), tools=[get_weather]),
-            "get_weather was not called. No agent": lambda: desk(rail()),
-            "find_trains was not called": lambda: desk(tools=[get_weather]),
+            "rail, a task that has not finished": lambda: desk(rail(**TASK), tools=[get_weather]),
+            "no agent with get_weather": lambda: desk(rail()),
+            "no agent with find_trains": lambda: desk(tools=[get_weather]),
         },
     ),
     "answer_astray": (
@@ -567,9 +577,9 @@ DESIGNS = {
             lambda: desk(tools=[book_room]),
         ],
         {
-            "the answer went to desk": lambda: desk(rooms(**NO_WAY_UP)),
-            "rooms has it, but was not sent": lambda: calling(rooms()),
-            "nobody asked": lambda: desk(kid("rooms", fixed_booking)),
+            "The answer went to desk": lambda: desk(rooms(**NO_WAY_UP)),
+            "rooms did not receive the city": lambda: calling(rooms()),
+            "before the traveller gave the nights": lambda: desk(kid("rooms", fixed_booking)),
         },
     ),
     "forgetful": (
@@ -584,11 +594,13 @@ DESIGNS = {
             lambda: desk(tools=[find_trains]),
         ],
         {
-            "could only guess": lambda: calling(rail(instruction=SERVED)),
-            "wants Hiroshima": lambda: calling(rail(instruction="Find trains to Kanazawa.")),
+            "did not receive the city.": lambda: calling(rail(instruction=SERVED)),
+            "for Hiroshima, but it ran for Kanazawa": lambda: calling(
+                rail(instruction="Find trains to Kanazawa.")
+            ),
             "every user shares": lambda: calling(rail(**FOR_ALL), tools=[note_for_all]),
-            "rail spoke to the user": lambda: desk(rail()),
-            "only what its instruction names": lambda: calling(rail(), tools=[note_city]),
+            "rail replied to the user": lambda: desk(rail()),
+            "keys that its instruction names": lambda: calling(rail(), tools=[note_city]),
         },
     ),
     "missing_output": (
@@ -598,8 +610,8 @@ DESIGNS = {
             lambda: desk(rail(**ONCE), **OUT),
         ],
         {
-            'turn 1 ("Hello."), desk answered': lambda: desk(rail(**OUT)),
-            "rail answered": lambda: desk(rail(output_key="reply"), **OUT),
+            "the reply of desk": lambda: desk(rail(**OUT)),
+            "the reply of rail": lambda: desk(rail(output_key="reply"), **OUT),
             "was None": lambda: calling(rail(), output_key="Answer"),
         },
     ),
@@ -614,14 +626,16 @@ DESIGNS = {
             "Nothing had written that key": lambda: desk(lodging(instruction="In {city}.")),
             "at lodging": lambda: desk(lodging(instruction="In {town}."), tools=[note_city]),
             "every user shares": lambda: desk(lodging(**FOR_ALL), tools=[note_for_all]),
-            "said Kyoto": lambda: desk(lodging(instruction="Find a hotel in Kyoto.")),
+            'of lodging says "Kyoto"': lambda: desk(lodging(instruction="Find a hotel in Kyoto.")),
         },
     ),
     "in_order": (
         [
             lambda: day(sky(**FORECAST), message_again, views(), sum_up),
             lambda: day(keep_message, sky(**FORECAST), views(instruction="{city}"), sum_up),
-            lambda: SequentialAgent(name="day", sub_agents=[sky(), views()]),
+            lambda: SequentialAgent(
+                name="day", sub_agents=[sky(), views(instruction="Tell the weather too.")]
+            ),
             lambda: day(by_hand),
             joined_in_order,
             lambda: day(sky(**FORECAST), message_again, views(about=SERVED), sum_up),
@@ -631,14 +645,16 @@ DESIGNS = {
             ),
         ],
         {
-            "views has it, but was not sent": lambda: day(sky(), views()),
-            "leaves out the weather": lambda: day(sky(), message_again, views()),
+            "views did not receive": lambda: day(sky(), views()),
+            "what get_weather found": lambda: day(sky(), message_again, views()),
             "started before sky had finished": lambda: day((sky(), views()), JoinNode(name="j")),
-            "could only guess": lambda: day(sky(**FORECAST), views(instruction=SERVED), sum_up),
+            "did not receive the city.": lambda: day(
+                sky(**FORECAST), views(instruction=SERVED), sum_up
+            ),
             "guide did both jobs": lambda: day(guide()),
             "views started before": lambda: day(views(), message_again, sky()),
-            "wants Kanazawa": lambda: day(sky(**FORECAST), always_kyoto, views(), sum_up),
-            "call it: make_hotels()": lambda: day(make_hotels, views()),
+            "In conversation 2": lambda: day(sky(**FORECAST), always_kyoto, views(), sum_up),
+            "call it there": lambda: day(make_hotels, views()),
             "a list of tuples": lambda: Workflow(name="day", edges=["START", sky(), views()]),
             "Let a Workflow decide": lambda: calling(sky(), views()),
         },
@@ -656,18 +672,18 @@ DESIGNS = {
             ),
         ],
         {
-            "and yet views": lambda: day(
+            '"rain", but views ran': lambda: day(
                 sky(), by_weather, routes={False: dining(), True: views()}
             ),
             "no edge takes": lambda: day(sky(), by_weather, routes={"a": dining(), "b": views()}),
-            "was not sent all": lambda: day(
+            "dining did not receive the city": lambda: day(
                 sky(), by_weather_alone, routes={True: dining(), False: views()}
             ),
-            "rain, and yet views": lambda: day(
+            "In conversation 3": lambda: day(
                 sky(), by_city, routes={True: dining(), False: views()}
             ),
             "lacks an input": joined_after_a_route,
-            "the forecast was sun": lambda: day(sky(), message_again, dining()),
+            '"sunny", but dining ran': lambda: day(sky(), message_again, dining()),
         },
     ),
     "trip_planner": (
@@ -677,16 +693,18 @@ DESIGNS = {
             lambda: planner(guide(), kid("rooms", book_and_return), rail(**TASK)),
         ],
         {
-            "✗ Specialists: desk was sent the tools of several": lambda: planner(
+            "✗ Specialists: desk has the tools of several": lambda: planner(
                 guide(), kid("rail", get_timetable, **ONCE), tools=[find_trains, book_room]
             ),
-            "also sent to guide": lambda: planner(guide(), rooms(**TASK), tools=[get_timetable]),
+            "guide also received it": lambda: planner(
+                guide(), rooms(**TASK), tools=[get_timetable]
+            ),
             "✗ Timetable": lambda: planner(guide(), rail(), rooms(**TASK)),
             "took 4 model calls": lambda: planner(guide(**INFORMED), rail(**ONCE), rooms(**TASK)),
-            "wants Osaka": lambda: planner(
+            "for Osaka, but it ran for Kyoto": lambda: planner(
                 guide(), rail(**ONCE), rooms(instruction="Kyoto", **ONCE)
             ),
-            "rooms has it, but was not sent": lambda: planner(guide(), rail(**ONCE), rooms(**ONCE)),
+            "rooms did not receive the city": lambda: planner(guide(), rail(**ONCE), rooms(**ONCE)),
         },
     ),
 }
@@ -701,18 +719,21 @@ async def test_every_mix_of_mechanisms_is_judged_for_the_true_reason(ways):
     destination, transport, booking = ways
     expected = {}
     if destination != "sub_agents":
-        expected["Browsing"] = "guide has it, but was not sent all that it needs"
+        expected["Browsing"] = "guide did not receive the city"
     if destination == "task":
-        held = "guide is a task, and still held the conversation"
-        expected |= {"Timetable": held, "Booking": held, "Wrap-up": "no booking to confirm"}
+        held = "guide, a task that has not finished"
+        expected |= {"Timetable": held, "Booking": held, "Wrap-up": "No room was booked"}
     else:
         if transport == "sub_agents":
-            expected["Timetable"] = "was also sent to"
+            expected["Timetable"] = "also received it"
         if booking == "sub_agents":
-            expected["Wrap-up"] = "rooms had the last word"
+            expected["Wrap-up"] = "the last reply, but rooms did"
         elif booking != "task":
-            expected |= {"Booking": "rooms has it, but was not sent", "Wrap-up": "no booking"}
-    faults = {k: v for k, v in (await checks._planner_faults(chat, "Kyoto", "Two")).items() if v}
+            expected |= {
+                "Booking": "rooms did not receive the city",
+                "Wrap-up": "No room was booked",
+            }
+    faults = {k: v for k, v in (await planner_faults(Visit(chat), "Kyoto", 2)).items() if v}
     assert faults.keys() == expected.keys(), faults
     assert all(expected[name] in why for name, why in faults.items()), faults
 
@@ -738,7 +759,7 @@ def make_hotels():
 
 
 def test_every_exercise_has_three_right_designs_and_three_wrong():
-    assert set(DESIGNS) == set(checks._JUDGES)
+    assert set(DESIGNS) == set(EXERCISES) - {"catch_a_guess"}
     assert all(len(designs) >= 3 for both in DESIGNS.values() for designs in both)
 
 

@@ -1,0 +1,61 @@
+"""Runs one exercise, and shows the verdict. A learner's mistake never becomes a traceback."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ..conversation import Conversation
+from ..exercises import give_verdict, stopped_by, swallowed_error
+from ..team.links import root_of
+from ..tracing.trace import Trace
+from .player import Player
+from .travel_log import travel
+from .turn import NotYet
+from .visit import Visit
+
+
+class Attempt:
+    """What the learner gave to `check`, and the conversations that were held with it."""
+
+    def __init__(self, given: Any) -> None:
+        self.given = given
+        self.traces: list[Trace] = []
+
+    def new_visit(self, player: type[Player] = Player) -> Visit:
+        team = self.given() if callable(self.given) else self.given
+        root_of(team, "The check")
+        chat = Conversation(team, offline=player.replaces_real_models)
+        self.traces.append(chat.trace)
+        return Visit(chat, len(self.traces), player)
+
+
+@dataclass(frozen=True)
+class Exercise:
+    judge: Callable[..., Awaitable[None]]  # It takes an Attempt, and raises NotYet.
+    folds_picture: bool = True
+    expects_errors: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.judge.__name__
+
+
+async def run_exercise(exercise: Exercise, given: object, demands: dict[str, bool]) -> None:
+    attempt = Attempt(given)
+    hint: str | None = None
+    try:
+        await exercise.judge(attempt, **demands)
+        trace: Trace | None = attempt.traces[0]
+    except NotYet as unmet:
+        hint = str(unmet)
+        trace = unmet.trace
+        if trace and not exercise.expects_errors:
+            hint = swallowed_error(trace) or hint
+    except Exception as error:
+        trace = attempt.traces[-1] if attempt.traces else None
+        hint = stopped_by(error, trace)
+        if len(attempt.traces) > 1:
+            hint = f"The check got as far as conversation {len(attempt.traces)}. {hint}"
+    solution = Path(travel().__file__).with_name("solutions") / f"{exercise.name}.py"
+    give_verdict(hint, trace, solution, folded=exercise.folds_picture)

@@ -1,0 +1,73 @@
+"""Lesson 09: workflows."""
+
+from functools import partial
+
+from google.adk.agents import LlmAgent
+
+from ..steps import OUTPUT, are_parallel
+from .engine import Attempt
+from .travel_log import Use
+from .turn import Turn
+from .visit import Visit
+
+
+async def _plan_the_day(visit: Visit, city: str, *tools: str) -> Turn:
+    turn = await visit.say(f"Plan my day in {city}.", *tools, city=city, takes_notes=True)
+    if choices := turn.trace.of_kind("transfer", "delegate"):
+        turn.fail(f"the model of {choices[0].sender} chose what ran next. Let a Workflow decide.")
+    if isinstance(visit.team[0], LlmAgent):
+        turn.fail(f"the model of {visit.root} chose what ran next. Let a Workflow decide.")
+    return turn
+
+
+async def in_order(attempt: Attempt, aloud: bool = False) -> None:
+    for city in ("Kyoto", "Kanazawa"):
+        turn = await _plan_the_day(attempt.new_visit(), city, "get_weather", "find_sights")
+        weather = turn.expect_run("get_weather", city)
+        sights = turn.expect_run("find_sights", city)
+        _expect_order(turn, weather, sights)
+        last = [reply for reply in turn.replies if reply.sender == turn.replies[-1].sender]
+        turn.expect_told(weather, sights, replies=last)
+        if aloud:
+            spoken = [reply for reply in last if reply.via != OUTPUT]
+            if not spoken:
+                turn.fail(
+                    "the answer is only an output, which adk run does not show. "
+                    "Have the last node return Event(message=...)."
+                )
+            turn.expect_told(weather, sights, replies=spoken)
+
+
+def _expect_order(turn: Turn, first: Use, second: Use) -> None:
+    calls = turn.trace.of_kind("model_call")
+    firsts = [step for step in calls if step.sender == first.agent]
+    seconds = [step for step in calls if step.sender == second.agent]
+    if first.agent == second.agent and firsts:
+        turn.fail(f"{first.agent} did both jobs, so a model chose their order.")
+    if firsts and seconds:
+        acting = [step.sender for step in calls]
+        overlaps = first.agent in acting[acting.index(second.agent) :]
+        if overlaps or are_parallel(firsts[0].thread, seconds[0].thread):
+            turn.fail(f"{second.agent} started before {first.agent} had finished.")
+    if turn.errand.uses.index(second) < turn.errand.uses.index(first):
+        turn.fail(f"{second.tool} ran before {first.tool}.")
+
+
+def _set_forecast(forecast: str, use: Use) -> None:
+    if use.tool == "get_weather":
+        use.result["forecast"] = forecast
+
+
+async def rainy_day(attempt: Attempt) -> None:
+    """Each city gets both kinds of weather, so only a route that reads the forecast is right."""
+    tools = {"rain": "find_restaurants", "sunny": "find_sights"}
+    days = [("Kanazawa", "rain"), ("Kyoto", "sunny"), ("Kyoto", "rain"), ("Kanazawa", "sunny")]
+    for city, forecast in days:
+        visit = attempt.new_visit()
+        visit.change_result = partial(_set_forecast, forecast)
+        turn = await _plan_the_day(visit, city, "get_weather", *tools.values())
+        turn.expect_run("get_weather", city)
+        for use in turn.errand.uses:
+            if use.tool in tools.values() and use.tool != tools[forecast]:
+                turn.fail(f'the forecast was "{forecast}", but {use.agent} ran {use.tool}.')
+        turn.expect_told(turn.expect_run(tools[forecast], city))

@@ -1,0 +1,339 @@
+"""A check judges what a team does, and not how its code or its fields are written."""
+
+import asyncio
+import functools
+import importlib.util
+import sys
+from pathlib import Path
+from typing import Literal
+
+import pytest
+from google.adk.agents import Context, LlmAgent, SequentialAgent
+from google.adk.apps import App
+from google.adk.events import Event
+from google.adk.tools import AgentTool, FunctionTool, ToolContext
+from google.adk.tools.base_toolset import BaseToolset
+from google.adk.workflow import Workflow
+from pydantic import create_model
+
+import travel
+from adk_lessons import exercises
+from adk_lessons.checks.facts import written_in
+from checks import check
+from travel import (
+    City,
+    book_room,
+    find_hotels,
+    find_restaurants,
+    find_sights,
+    find_trains,
+    get_timetable,
+    get_weather,
+)
+
+PASSED = "✓ Passed.\n"
+
+
+@pytest.fixture
+def verdict(capsys):
+    async def judge(name, team, **demands):
+        await check(name, team, **demands)
+        return capsys.readouterr().out
+
+    return judge
+
+
+def agent(name, *tools, **options):
+    return LlmAgent(name=name, description=name, tools=list(tools), **options)
+
+
+def desk(*children):
+    return agent("desk", sub_agents=list(children))
+
+
+def two_desks(*hotel_tools):
+    return desk(agent("transport", find_trains), agent("hotels", *hotel_tools))
+
+
+def ask_around(city):
+    return find_hotels(city)
+
+
+def by_a_helper(where: str):
+    return ask_around(where)
+
+
+def by_a_comprehension(cities: list[City]):
+    return [find_hotels(city) for city in cities]
+
+
+def logged(function):
+    def lookup(city: City, budget: int, quiet: bool, style: Literal["inn", "tower"]):
+        return function(city)
+
+    return lookup
+
+
+async def in_a_thread(city: City):
+    return await asyncio.to_thread(find_hotels, city)
+
+
+def note_city(city: City, tool_context: ToolContext):
+    tool_context.state["city"] = city
+
+
+def for_the_noted_city(tool_context: ToolContext):
+    return find_hotels(tool_context.state["city"])
+
+
+def only_names_it(city: City):
+    return {"hotel": "Maple Inn"} if city else find_hotels(city)
+
+
+def find_hotels_nearby(city: City):
+    return {"hotel": "Maple Inn"}
+
+
+class Lodgings(BaseToolset):
+    async def get_tools(self, readonly_context=None):
+        return [FunctionTool(by_a_helper)]
+
+
+@pytest.mark.parametrize(
+    "tools",
+    [
+        [by_a_helper],
+        [by_a_comprehension],
+        [logged(find_hotels)],
+        [in_a_thread],
+        [Lodgings()],
+        [only_names_it, by_a_helper],
+        [functools.wraps(find_hotels)(lambda city: ask_around(city))],
+    ],
+)
+async def test_a_tool_counts_however_it_is_reached(tools, verdict):
+    assert await verdict("change_desks", two_desks(*tools)) == PASSED
+
+
+@pytest.mark.parametrize("tool", [only_names_it, find_hotels_nearby])
+async def test_a_tool_that_is_only_named_does_not_count(tool, verdict):
+    assert "find_hotels should have run" in await verdict("change_desks", two_desks(tool))
+
+
+async def test_a_tool_may_take_its_city_from_the_state(verdict):
+    team = agent("desk", note_city, sub_agents=[agent("hotels", for_the_noted_city)])
+    assert await verdict("not_stored", team) == PASSED
+
+
+def always_two(city: City, nights: int):
+    return book_room(city, 2)
+
+
+def always_kyoto(city: City, nights: int):
+    return book_room("Kyoto", nights)
+
+
+def twice(city: City, nights: int):
+    book_room(city, nights)
+    return book_room(city, nights)
+
+
+def one_night(tool, args, tool_context):
+    args["nights"] = 1
+
+
+@pytest.mark.parametrize("name", ["answer_astray", "ask_then_return"])
+@pytest.mark.parametrize(
+    ("tool", "options", "reason"),
+    [
+        (always_two, {}, "for 3 nights, but it was booked for 2 nights"),
+        (book_room, {"before_tool_callback": one_night}, "it was booked for 1 night."),
+        (always_kyoto, {}, "for Osaka, but it ran for Kyoto"),
+        (twice, {}, "it ran 2 times"),
+        (book_room, {"instruction": "Book two nights"}, 'of hotels says "2 nights"'),
+    ],
+)
+async def test_the_booking_itself_counts(name, tool, options, reason, verdict):
+    assert reason in await verdict(name, desk(agent("hotels", tool, mode="task", **options)))
+
+
+Place = create_model("Place", name=City)
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"city": City, "number_of_nights": int},
+        {"where": str, "duration": float},
+        {"how_long": str, "where": str},
+        {"city": City, "n": (int | None, None)},
+        {"wish": str},
+        {"place": Place, "stay": int, "remarks": str},
+    ],
+)
+async def test_a_fields_name_does_not_matter(fields, verdict):
+    hotels = agent("hotels", book_room, input_schema=create_model("Stay", **fields))
+    assert await verdict("answer_astray", agent("desk", AgentTool(hotels))) == PASSED
+
+
+def remember(fact: str, tool_context: ToolContext):
+    tool_context.state.update({"city": fact})
+
+
+def keep_messages(callback_context):
+    said = callback_context.user_content.parts[0].text
+    callback_context.state["city"] = f"{callback_context.state.get('city', '')} {said}"
+
+
+@pytest.mark.parametrize("name", ["answer_astray", "forgetful", "not_stored"])
+@pytest.mark.parametrize("static", ["", "Be brief."])
+@pytest.mark.parametrize(
+    "options",
+    [{"tools": [note_city]}, {"tools": [remember]}, {"before_agent_callback": keep_messages}],
+)
+async def test_a_fix_by_way_of_the_state_counts(name, static, options, verdict):
+    wording = {"instruction": "So far: {city?}", "static_instruction": static or None}
+    child = agent("child", book_room, find_trains, find_hotels, **wording)
+    tools = [*options.get("tools", ()), AgentTool(child)]
+    assert await verdict(name, LlmAgent(name="desk", **options | {"tools": tools})) == PASSED
+
+
+@pytest.mark.parametrize(
+    ("instruction", "written"),
+    [
+        ("Find a hotel in Kyoto", {"city": "Kyoto"}),
+        ("Find a KYOTO hotel, and do not ask.", {"city": "Kyoto"}),
+        ("The traveller is vegetarian {needs?}", {"diet": "vegetarian"}),
+        ("Always book 2 nights in Osaka!", {"city": "Osaka", "nights": 2}),
+        ("Use the city that is named, e.g. Kyoto.", {}),
+        ("We serve Kyoto, Osaka and Hiroshima.", {}),
+        ("If they are vegetarian, say so. Vegetarian: {vegetarian?}", {}),
+        ("Name two sights.", {}),
+    ],
+)
+def test_which_values_an_instruction_states(instruction, written):
+    assert written_in(instruction) == written
+
+
+def again(ctx: Context):
+    return ctx.user_content.parts[0].text
+
+
+def tell_and_go_on(node_input: str, ctx: Context):
+    yield Event(message=node_input)
+    yield Event(output=again(ctx))
+
+
+def tell(node_input: str):
+    return Event(message=node_input)
+
+
+def all_in_code(node_input: str):
+    city = node_input.split()[-1].strip(".")
+    return Event(message=f"{get_weather(city)} {find_sights(city)}")
+
+
+def day(*nodes):
+    return Workflow(name="day", edges=[("START", *nodes)])
+
+
+def weather(**options):
+    return agent("weather", get_weather, **options)
+
+
+def sights(**options):
+    return agent("sights", find_sights, **options)
+
+
+@pytest.mark.parametrize(
+    "team",
+    [
+        lambda: day(weather(), tell_and_go_on, sights(), tell),
+        lambda: day(weather(), tell_and_go_on, sights()),
+        lambda: SequentialAgent(
+            name="day", sub_agents=[weather(), sights(instruction="Be brief.")]
+        ),
+    ],
+)
+async def test_the_last_node_must_itself_tell_both_results(team, verdict):
+    assert "should tell what get_weather found" in await verdict("in_order", team, aloud=True)
+
+
+@pytest.mark.parametrize(
+    "team",
+    [
+        lambda: day(all_in_code),
+        lambda: day(weather(output_key="sky"), again, sights(instruction="Add: {sky}"), tell),
+    ],
+)
+async def test_any_node_may_tell_both_results(team, verdict):
+    assert await verdict("in_order", team, aloud=True) == PASSED
+
+
+@pytest.mark.parametrize(
+    ("field", "kind", "wet"),
+    [
+        ("forecast", str, "rain"),
+        ("sky", Literal["sun", "rain"], "rain"),
+        ("sky", Literal["wet", "dry"], "wet"),
+        ("will_rain", bool, True),
+        ("is_sunny", bool, False),
+    ],
+)
+async def test_a_route_may_read_an_output_schema(field, kind, wet, verdict):
+    def choose(node_input: dict):
+        return Event(route=node_input[field] == wet, output=node_input["city"])
+
+    first = weather(output_schema=create_model("Sky", city=City, **{field: kind}))
+    routes = {True: agent("dining", find_restaurants), False: sights()}
+    assert await verdict("rainy_day", day(first, choose, routes)) == PASSED
+
+
+def fixed_booking(city: City):
+    return book_room(city, 2)
+
+
+async def test_the_capstone_does_not_deny_a_booking_that_came_too_early(verdict):
+    children = [
+        agent("guide", find_sights, get_weather),
+        agent("rail", get_timetable, mode="single_turn"),
+        agent("rooms", fixed_booking, mode="task"),
+    ]
+    said = await verdict("trip_planner", agent("desk", sub_agents=children, rerun_on_resume=True))
+    assert "a room was booked before" in said and "No room was booked" not in said
+
+
+async def test_a_check_takes_an_app_and_changes_no_agent(verdict):
+    children = [agent("transport", find_trains), agent("hotels", find_hotels)]
+    root = agent("desk", *map(AgentTool, children))
+    assert await verdict("one_voice", App(name="app", root_agent=root)) == PASSED
+    assert "went on calling" in await verdict("end_the_loop", root)
+    assert [each.model for each in (root, *children)] == ["", "", ""]
+    assert travel.watchers == []
+
+
+async def test_an_older_travel_file_that_reports_no_calls(verdict, monkeypatch, tmp_path):
+    source = Path(travel.__file__).read_text(encoding="utf-8").replace("watchers", "_unused")
+    (path := tmp_path / "travel.py").write_text(source, encoding="utf-8")
+    spec = importlib.util.spec_from_file_location("travel", path)
+    old = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(old)
+    monkeypatch.setitem(sys.modules, "travel", old)
+
+    def reserve(city: City, duration: int):
+        return old.book_room(city, duration)
+
+    assert await verdict("answer_astray", desk(agent("hotels", reserve))) == PASSED
+    assert sys.getprofile() is None
+
+
+@pytest.mark.parametrize(("name", "is_folded"), [("one_voice", True), ("half_an_answer", False)])
+async def test_the_picture_is_open_only_in_lesson_07(name, is_folded, monkeypatch):
+    shown = []
+    monkeypatch.setattr(exercises, "in_notebook", lambda: True)
+    monkeypatch.setattr(exercises, "show", shown.append)
+    await check(name, two_desks(find_hotels))
+    views = [getattr(each, "html", "a trace") for each in shown]
+    assert ("a trace" not in views) == is_folded
+    assert ("Show the diagram" in views[1]) == is_folded
+    assert "Show a solution" in views[-1]
