@@ -5,7 +5,7 @@ engine.py         runs one exercise, and shows the verdict
 visit.py          one traveller's conversation with the team
 turn.py           what happened after one message, and the expectations that lessons share
 travel_log.py     which travel tools really ran, and with what values
-toolbox.py        what the learner's own tools do, found by calling each once
+toolbox.py        what the learner's own tools do, found by calling each with sample values
 
 player.py         decides for the offline model during a check
 inbox.py          what one LLM request holds

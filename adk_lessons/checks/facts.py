@@ -9,9 +9,12 @@ CITIES = ("Kyoto", "Osaka", "Hiroshima", "Kanazawa")
 NUMBER_WORDS = {2: "two", 3: "three"}  # The only lengths of stay that a check asks for.
 Facts = dict[str, Any]  # By kind: CITY, NIGHTS or DIET.
 
+# The bare word may be about any traveller, as in "Vegetarian guests need a special menu".
+_IS_VEGETARIAN = r"(is|are|find|suggest|recommend|choose|only|needs:|diet:) (an? )?vegetarian"
 # These make a value an example, a condition or one of several choices.
 _OPEN_BEFORE = re.compile(
-    r"\b(if|when|whether|unless|example|instance|eg|such as|like|or)\b|\b(not|no|non|never)\W*$",
+    r"\b(if|when|whether|unless|who|example|instance|eg|such as|like|or)\b"
+    r"|\b(not|no|non|never)\W*$",
     re.I,
 )
 _OPEN_AFTER = re.compile(r"""['"]?\s*[:=]|,? or\b|.*\?$""")
@@ -37,7 +40,7 @@ def written_in(instruction: str) -> Facts:
     patterns: dict[str, dict[object, str]] = {
         CITY: {city: city for city in CITIES},
         NIGHTS: {count: f"({count}|{word})[ -]nights?" for count, word in NUMBER_WORDS.items()},
-        DIET: {VEGETARIAN: VEGETARIAN},
+        DIET: {VEGETARIAN: _IS_VEGETARIAN},
     }
     sentences = re.split(r"(?<=[.?!])\s+|\n", instruction.replace("e.g.", "eg"))
     written = {}

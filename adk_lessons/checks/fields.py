@@ -11,7 +11,9 @@ from ..wording import listed
 from .facts import CITIES, CITY, DIET, NIGHTS, VEGETARIAN, Facts, spelled, times_in
 from .inbox import Schema
 
+KEY = "key"  # For a general tool such as set_state(key, value).
 _NAME_HINTS = {
+    KEY: "(^|_)key$",
     CITY: "city|cities|destination|town",
     NIGHTS: "night|duration|length|days",
     DIET: "diet|need|veg",
@@ -43,7 +45,7 @@ class Form:
         required = schema.get("required", ())
         texts = [name for name, each in fields.items() if not kinds[name] and _is_text(each)]
         texts.sort(key=lambda name: name not in required)
-        spare = [kind for kind in self.facts if kind not in kinds.values()]
+        spare = [kind for kind in self.facts if kind not in (KEY, *kinds.values())]
         kinds |= dict(zip(texts, spare, strict=False))
 
         values = {}
@@ -106,6 +108,16 @@ def _plain(schema: Schema, root: Schema) -> Schema:
     schema = next((each for each in schema.get("anyOf", ()) if each.get("type") != "null"), schema)
     schema = root.get("$defs", {}).get(schema.get("$ref", "").rpartition("/")[2], schema)
     return {**schema, "enum": [schema["const"]]} if "const" in schema else schema
+
+
+def open_choices(schema: Schema) -> list[dict[str, Any]]:
+    """Each value of each field that lists choices, and that no fact decides."""
+    return [
+        {name: choice}
+        for name, each in _fields(schema, schema).items()
+        if not _kind_of(name, each, schema)
+        for choice in each.get("enum", ())
+    ]
 
 
 def with_every_fact(form: Form) -> dict[str, Any]:
@@ -185,10 +197,14 @@ def _spaced(name: object) -> str:
     return str(name).replace("_", " ")
 
 
-def headline(result: Any) -> str:
-    """The first value in a result, such as a hotel's name. A text that has it tells the result."""
+def leaves(result: Any) -> list[str]:
+    """The values in a result. The first, such as a hotel's name, stands for the whole."""
     if isinstance(result, dict):
         result = list(result.values())
-    if isinstance(result, list) and result:
-        return headline(result[0])
-    return str(result)
+    if isinstance(result, list):
+        return [leaf for item in result for leaf in leaves(item)]
+    return [str(result)]
+
+
+def headline(result: Any) -> str:
+    return next(iter(leaves(result)), "")

@@ -79,10 +79,8 @@ class Inbox:
 
     @property
     def written(self) -> Facts:
-        is_computed = callable(getattr(self.agent, "instruction", None))
-        if is_computed or self.agent is None:
-            return written_in(self.instruction)
-        return written_in(self.fixed_wording)
+        """The values that its instruction states, whether in fixed wording or from the state."""
+        return written_in(self.instruction) | written_in(self.fixed_wording)
 
     def has_received(self, value: object) -> bool:
         """Whether a value came by way of the history or the state. A list of cities is neither."""

@@ -4,7 +4,7 @@ from functools import partial
 
 from google.adk.agents import LlmAgent
 
-from ..steps import OUTPUT, are_parallel
+from ..steps import OUTPUT, Step, are_parallel
 from .engine import Attempt
 from .travel_log import Use
 from .turn import Turn
@@ -21,21 +21,41 @@ async def _plan_the_day(visit: Visit, city: str, *tools: str) -> Turn:
 
 
 async def in_order(attempt: Attempt, aloud: bool = False) -> None:
-    for city in ("Kyoto", "Kanazawa"):
-        turn = await _plan_the_day(attempt.new_visit(), city, "get_weather", "find_sights")
-        weather = turn.expect_run("get_weather", city)
-        sights = turn.expect_run("find_sights", city)
-        _expect_order(turn, weather, sights)
-        last = [reply for reply in turn.replies if reply.sender == turn.replies[-1].sender]
-        turn.expect_told(weather, sights, replies=last)
-        if aloud:
-            spoken = [reply for reply in last if reply.via != OUTPUT]
-            if not spoken:
-                turn.fail(
-                    "the answer is only an output, which adk run does not show. "
-                    "Have the last node return Event(message=...)."
-                )
-            turn.expect_told(weather, sights, replies=spoken)
+    sunny = await _day_in_order(attempt, "Kyoto", "sunny", aloud)
+    await _day_in_order(attempt, "Kanazawa", "rain", aloud)
+    # A function may tell the weather in its own words, but those must change with the weather.
+    rainy = await _day_in_order(attempt, "Kyoto", "rain", aloud)
+    texts = [[reply.text for reply in _last_replies(turn, aloud)] for turn in (sunny, rainy)]
+    if texts[0] == texts[1]:
+        rainy.fail(
+            "the last node should tell what get_weather found, but its reply was the same for "
+            f'sun and for rain: "{" ".join(texts[0])}"'
+        )
+
+
+async def _day_in_order(attempt: Attempt, city: str, forecast: str, aloud: bool) -> Turn:
+    visit = attempt.new_visit()
+    visit.change_result = partial(_set_forecast, forecast)
+    turn = await _plan_the_day(visit, city, "get_weather", "find_sights")
+    weather = turn.expect_run("get_weather", city)
+    sights = turn.expect_run("find_sights", city)
+    _expect_order(turn, weather, sights)
+    last = _last_replies(turn, aloud)
+    if turn.replies and not last:
+        turn.fail(
+            "the answer is only an output, which adk run does not show. "
+            "Have the last node return Event(message=...)."
+        )
+    turn.expect_told(sights, replies=last)
+    if any(call.agent == last[-1].sender for call in turn.trace.model_calls):
+        turn.expect_told(weather, replies=last)
+    return turn
+
+
+def _last_replies(turn: Turn, aloud: bool) -> list[Step]:
+    """What the last node told the traveller. With `aloud`, only what adk run would show."""
+    last = [reply for reply in turn.replies if reply.sender == turn.replies[-1].sender]
+    return [reply for reply in last if reply.via != OUTPUT] if aloud else last
 
 
 def _expect_order(turn: Turn, first: Use, second: Use) -> None:

@@ -65,7 +65,7 @@ async def _ask_for_trains(visit: Visit, city: str) -> Turn:
 def _expect_trains(turn: Turn, city: str) -> None:
     trains = turn.expect_run("find_trains", city)
     if "find_trains_live" not in trains.callers:
-        turn.fail("the trains should come from find_trains_live, but it did not run find_trains.")
+        turn.fail("the trains should come from find_trains_live, but they came another way.")
     turn.expect_told(trains)
 
 

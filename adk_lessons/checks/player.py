@@ -6,7 +6,6 @@ the agent received it.
 
 import json
 import re
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -14,11 +13,11 @@ from typing import Any
 from google.adk.models import LlmRequest, LlmResponse
 from google.adk.workflow import BaseNode
 
-from ..adk_internals import FINISH_TASK, SET_RESPONSE, TRANSFER_TOOL
+from ..adk_internals import FINISH_TASK, PLACEHOLDER, SET_RESPONSE, TRANSFER_TOOL
 from ..models.scripted import as_response
 from ..team.links import TRANSFER, Link, first_link, is_called
 from .facts import CITY, NIGHTS, Facts, spelled, times_in
-from .fields import Form, headline, in_shape, in_words, with_every_fact
+from .fields import KEY, Form, headline, in_shape, in_words, with_every_fact
 from .inbox import Inbox, Offer
 from .toolbox import Toolbox
 from .travel_log import Use
@@ -77,33 +76,69 @@ class Player:
 
     def _take_notes(self, inbox: Inbox) -> Move:
         """Calls each tool that writes to the state, if it has something new to write."""
+        if not self.errand.takes_notes:
+            return []
         calls = []
         for offer in inbox.offers.values():
-            if self.errand.takes_notes and self.toolbox.takes_notes(offer.name):
+            if self.toolbox.takes_notes(offer.name):
                 form = self.form(offer, inbox)
+                form.facts[KEY] = self._key_that_is_read()
                 call = (offer.name, form.arguments())
-                is_ready = not form.missing and (form.used or not offer.schema.get("properties"))
-                if is_ready and call not in self._noted:
+                has_a_fact = form.used - {KEY} or not offer.schema.get("properties")
+                if has_a_fact and not form.missing and call not in self._noted:
                     calls.append(call)
         self._noted += calls
-        return calls
+        way = first_link(inbox.agent, self._only_takes_notes) if inbox.agent else None
+        if calls or way is None or (way.name, {}) in self._noted:
+            return calls
+        self._noted.append((way.name, {}))  # A second call might overwrite its output_key.
+        if way.via != TRANSFER:
+            return self._call([(way.name, {})], inbox)
+        return [] if self.errand.tools else self._transfer([way], inbox)
+
+    def _key_that_is_read(self) -> str:
+        instructions = " ".join(str(getattr(node, "instruction", "")) for node in self.team)
+        found = PLACEHOLDER.search(instructions)
+        return found[1] if found else "note"
+
+    def _only_takes_notes(self, node: BaseNode) -> bool:
+        """Whether an agent is there to write to the state, with a tool or with its output_key."""
+        tools = self.toolbox.held.get(node.name, [])
+        if node is self.team[0] or getattr(node, "sub_agents", None):
+            return False
+        if tools:
+            return all(map(self.toolbox.takes_notes, tools))
+        return bool(getattr(node, "output_key", None))
 
     def _use_own_tools(self, inbox: Inbox) -> Move:
-        linked = {node.name for node in self.team}
-        own = [name for name in inbox.offers if name not in (*linked, *ADKS_TOOLS)]
+        agents = [node.name for node in self.team]
+        own = [name for name in inbox.offers if name not in (*agents, *ADKS_TOOLS)]
         chosen = []
         for wanted in self.errand.tools:
-            if self.errand.taken_by.get(wanted, inbox.name) == inbox.name:
-                tools = self.toolbox.to_try(wanted, own)
-                if any(wanted in self.toolbox.runs(tool) for tool in tools):
-                    self.errand.taken_by[wanted] = inbox.name
-                chosen += tools
+            # An agent that a tool or a node has built is doing that one's work.
+            if self.errand.taken_by.get(wanted) in (None, inbox.name) or inbox.agent is None:
+                for tool in self.toolbox.to_try(wanted, own):
+                    chosen.append((tool, self.toolbox.runs(tool).get(wanted, {})))
+                    if wanted in self.toolbox.runs(tool):
+                        self.errand.taken_by[wanted] = inbox.name
         return self._call(chosen, inbox)
 
     def _delegate(self, inbox: Inbox) -> Move:
-        ways = self._ways_on(inbox)
-        if move := self._call([way.name for way in ways if way.via != TRANSFER], inbox):
-            return move
+        if inbox.agent is None:
+            return []
+        done = [*self.errand.taken_by, *(use.tool for use in self.errand.uses)]
+        ways = []
+        for wanted in self.errand.tools:
+            way = first_link(inbox.agent, partial(self._can_run, wanted))
+            if way and wanted not in done:
+                ways.append(way)
+        calls: list[Call] = [(way.name, {}) for way in ways if way.via != TRANSFER]
+        return self._call(calls, inbox) or self._transfer(ways, inbox)
+
+    def _can_run(self, travel_tool: str, node: BaseNode) -> bool:
+        return bool(self.toolbox.to_try(travel_tool, self.toolbox.held.get(node.name, [])))
+
+    def _transfer(self, ways: list[Link], inbox: Inbox) -> Move:
         if not self.errand.may_transfer or TRANSFER_TOOL not in inbox.offers:
             return []
         children = [child.name for child in getattr(inbox.agent, "sub_agents", ())]
@@ -115,33 +150,17 @@ class Player:
             targets = []
         return [(TRANSFER_TOOL, {"agent_name": name}) for name in [*downwards, *targets][:1]]
 
-    def _ways_on(self, inbox: Inbox) -> list[Link]:
-        """The first step towards each agent that still has something to do."""
-
-        def towards(is_useful: Callable[[list[str]], object]) -> Link | None:
-            if inbox.agent is None:
-                return None
-            held = self.toolbox.held
-            return first_link(inbox.agent, lambda node: bool(is_useful(held.get(node.name, []))))
-
-        ways = []
-        for wanted in self.errand.tools:
-            has_run = any(use.tool == wanted for use in self.errand.uses)
-            if wanted not in self.errand.taken_by and not has_run:
-                ways.append(towards(partial(self.toolbox.to_try, wanted)))
-        if self.errand.takes_notes and not self.errand.tools:
-            ways.append(towards(lambda tools: any(map(self.toolbox.takes_notes, tools))))
-        return [way for way in ways if way]
-
-    def _call(self, names: list[str], inbox: Inbox) -> Move:
-        """Calls those tools that it has not called yet, or asks for a fact that one needs."""
+    def _call(self, chosen: list[Call], inbox: Inbox) -> Move:
+        """Completes the calls that it has not made yet, or asks for a fact that one needs."""
         calls = []
-        for name in dict.fromkeys(names):
+        for name, choice in chosen:
             if name in inbox.offers and not inbox.has_called(name):
                 form = self.form(inbox.offers[name], inbox)
-                calls.append((name, self.arguments(inbox.offers[name], form, inbox)))
+                call = (name, self.arguments(inbox.offers[name], form, inbox) | choice)
                 if form.missing:
                     return self._ask(form.missing[0], inbox)
+                if call not in calls:
+                    calls.append(call)
         return calls
 
     def arguments(self, offer: Offer, form: Form, inbox: Inbox) -> dict[str, Any]:
@@ -163,6 +182,10 @@ class Player:
         return _QUESTIONS[kind]
 
     def _reply(self, inbox: Inbox) -> Move:
+        is_booked = any(use.tool == "book_room" for use in self.errand.uses)
+        has_tried = self.errand.taken_by.get("book_room") == inbox.name
+        if has_tried and not is_booked and NIGHTS not in self._known(inbox):
+            return self._ask(NIGHTS, inbox)  # The learner's tool has refused to guess.
         results = [each.value for each in inbox.results if each.tool not in ADKS_TOOLS]
         text = " ".join(dict.fromkeys(filter(None, map(in_words, results))))
         text = " ".join([*self._passed_on(inbox, text), text]).strip()
@@ -199,7 +222,7 @@ class Player:
         return found
 
     def _small_talk(self, inbox: Inbox) -> str:
-        if self.errand.tools:
+        if self.errand.tools and not getattr(inbox.agent, "output_key", None):
             return "I cannot help with that."
         known = [spelled(kind, value) for kind, value in self._known(inbox).items()]
         return f"Noted: {', '.join(known)}." if known else "Hello."

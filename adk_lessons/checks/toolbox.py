@@ -1,9 +1,10 @@
-"""What a team's tools do. A learner's own tool is called once to find out; its code is not read."""
+"""What a team's tools do. A learner's own tool is called to find out; its code is not read."""
 
 import asyncio
 import io
 from contextlib import redirect_stdout, suppress
 from dataclasses import dataclass, field
+from functools import partial
 
 from google.adk.agents import Context, InvocationContext, LlmAgent, RunConfig
 from google.adk.models import LlmRequest
@@ -13,9 +14,9 @@ from google.adk.workflow import BaseNode
 
 from ..team.links import links_from
 from .facts import CITY, DIET, NIGHTS, VEGETARIAN
-from .fields import Form
+from .fields import Form, open_choices
 from .inbox import offers_in
-from .travel_log import travel_tools, watching
+from .travel_log import Values, travel_tools, watching
 
 _SAMPLE = {CITY: "Kanazawa", NIGHTS: 4, DIET: VEGETARIAN}
 _TRIAL_SECONDS = 1
@@ -23,15 +24,20 @@ _TRIAL_SECONDS = 1
 
 @dataclass
 class Effects:
-    runs: set[str] = field(default_factory=set)  # Travel tools.
+    # The travel tools that it runs, each with any arguments that select it.
+    runs: dict[str, Values] = field(default_factory=dict)
     writes_state: bool = False
     returns_an_agent: bool = False
+
+    def note_run(self, choice: Values, name: str, args: Values, result: Values) -> None:
+        if name in travel_tools():
+            self.runs.setdefault(name, choice)
 
 
 class Toolbox:
     def __init__(self) -> None:
         self.held: dict[str, list[str]] = {}  # Each agent's tools, by name.
-        self.effects: dict[str, Effects] = {name: Effects({name}) for name in travel_tools()}
+        self.effects: dict[str, Effects] = {name: Effects({name: {}}) for name in travel_tools()}
 
     async def learn(self, team: list[BaseNode]) -> None:
         for agent in team:
@@ -42,7 +48,7 @@ class Toolbox:
                     if tool.name not in self.effects:
                         self.effects[tool.name] = await _try_out(tool, agent)
 
-    def runs(self, tool: str) -> set[str]:
+    def runs(self, tool: str) -> dict[str, Values]:
         return self.effects.get(tool, Effects()).runs
 
     def takes_notes(self, tool: str) -> bool:
@@ -90,16 +96,18 @@ async def _own_tools(agent: LlmAgent) -> list[BaseTool]:
 async def _try_out(tool: BaseTool, agent: LlmAgent) -> Effects:
     effects = Effects()
     context = _scratch_context(agent)
-    watched = watching(lambda name, args, result: effects.runs.add(name))
-    # What a tool did before it failed still counts.
-    with watched, redirect_stdout(io.StringIO()), suppress(Exception):
-        request = LlmRequest()
+    request = LlmRequest()
+    with suppress(Exception):
         await tool.process_llm_request(tool_context=context, llm_request=request)
-        for offer in offers_in(request):
-            args = Form(offer.schema, _SAMPLE).arguments()
-            call = tool.run_async(args=args, tool_context=context)
-            result = await asyncio.wait_for(call, _TRIAL_SECONDS)
-            effects.returns_an_agent = isinstance(result, BaseNode)
-    effects.runs &= set(travel_tools())
+    for offer in offers_in(request):
+        # A tool such as look_up(kind, city) may run another travel tool for each kind.
+        for choice in open_choices(offer.schema) or [{}]:
+            args = Form(offer.schema, _SAMPLE).arguments() | choice
+            watcher = partial(effects.note_run, choice)
+            # What a tool did before it failed still counts.
+            with watching(watcher), redirect_stdout(io.StringIO()), suppress(Exception):
+                call = tool.run_async(args=args, tool_context=context)
+                result = await asyncio.wait_for(call, _TRIAL_SECONDS)
+                effects.returns_an_agent = isinstance(result, BaseNode)
     effects.writes_state = bool(context.actions.state_delta)
     return effects

@@ -4,6 +4,7 @@ Each expectation raises NotYet. Its text says what was expected and what happene
 cause only if the check saw it.
 """
 
+import textwrap
 from dataclasses import dataclass
 from typing import NoReturn
 
@@ -11,7 +12,7 @@ from ..steps import TASK, Step
 from ..tracing.trace import Trace
 from ..wording import counted, listed
 from .facts import times_in
-from .fields import headline
+from .fields import headline, leaves
 from .player import Errand
 from .toolbox import Toolbox
 from .travel_log import Use
@@ -23,6 +24,17 @@ class NotYet(Exception):
     def __init__(self, why: str, trace: Trace | None = None) -> None:
         super().__init__(why)
         self.trace = trace
+
+
+def _quoted(reply: Step) -> str:
+    return f'{reply.sender} replied: "{textwrap.shorten(reply.text, 200, placeholder="…")}"'
+
+
+def _signs_of(use: Use) -> list[str]:
+    """Any of these tells a result. A reply may have "Nozomi" for "Nozomi 1", or "rainy"."""
+    first_word = headline(use.result).removeprefix("the ").partition(" ")[0]
+    signs = [first_word, f"{first_word}y", *leaves(use.result)]
+    return [sign for sign in signs if sign != use.args.get("city")]
 
 
 def describe_state(state: dict[str, object]) -> str:
@@ -91,12 +103,10 @@ class Turn:
             self.fail(f"nobody replied to the user. {self._notes}")
         told = " ".join(reply.text for reply in replies)
         for use in uses:
-            # A real model may write "Nozomi" for "Nozomi 1", and "rainy" for "rain".
-            word = headline(use.result).removeprefix("the ").split()[0]
-            if not times_in(told, word) and not times_in(told, f"{word}y"):
+            if not any(times_in(told, sign) for sign in _signs_of(use)):
                 self.fail(
                     f"the reply should tell what {use.tool} found ({headline(use.result)}), but "
-                    f'{replies[-1].sender} replied: "{replies[-1].text}" {self._notes}'
+                    f"{_quoted(replies[-1])} {self._notes}"
                 )
 
     def expect_no_booking(self) -> None:
@@ -130,6 +140,9 @@ class Turn:
         for name, effects in self.toolbox.effects.items():
             if effects.returns_an_agent:
                 return f"{name} builds an agent. In tools, write AgentTool(agent={name}())."
+        # ADK writes such an output as JSON, with every field of the agent.
+        if any('"rerun_on_resume"' in step.text for step in self.replies):
+            return "A function in edges returned an agent. Call it there, as in weather()."
         holders = self.toolbox.holders(tool)
         if not holders:
             missing = f"The check found no agent with {tool}, or with a tool that runs it."
@@ -163,7 +176,7 @@ class Turn:
             verb = "was" if len(called) == 1 else "were"
             events.append(f"Only {listed(called)} {verb} called.")
         if self.replies:
-            events.append(f'{self.replies[-1].sender} replied: "{self.replies[-1].text}"')
+            events.append(_quoted(self.replies[-1]))
         else:
             events.append("Nobody replied.")
         return " ".join(events)

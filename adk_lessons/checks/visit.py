@@ -97,4 +97,6 @@ class Visit:
         likeliest = [step for step in calls if tool in self.toolbox.runs(step.receiver)] or calls
         if likeliest:
             return likeliest[-1].sender
+        if tool in self._player.errand.taken_by:  # Inside an AgentTool that has no plugins.
+            return self._player.errand.taken_by[tool]
         return turn.of_kind("message", "transfer", "delegate", "start")[-1].receiver

@@ -86,6 +86,10 @@ def for_the_noted_city(tool_context: ToolContext):
     return find_hotels(tool_context.state["city"])
 
 
+def by_kind(kind: Literal["sights", "hotels"], city: City):
+    return {"sights": find_sights, "hotels": find_hotels}[kind](city)
+
+
 def only_names_it(city: City):
     return {"hotel": "Maple Inn"} if city else find_hotels(city)
 
@@ -106,6 +110,7 @@ class Lodgings(BaseToolset):
         [by_a_comprehension],
         [logged(find_hotels)],
         [in_a_thread],
+        [by_kind],
         [Lodgings()],
         [only_names_it, by_a_helper],
         [functools.wraps(find_hotels)(lambda city: ask_around(city))],
@@ -180,6 +185,10 @@ def remember(fact: str, tool_context: ToolContext):
     tool_context.state.update({"city": fact})
 
 
+def set_state(key: str, value: str, tool_context: ToolContext):
+    tool_context.state[key] = value
+
+
 def keep_messages(callback_context):
     said = callback_context.user_content.parts[0].text
     callback_context.state["city"] = f"{callback_context.state.get('city', '')} {said}"
@@ -189,7 +198,14 @@ def keep_messages(callback_context):
 @pytest.mark.parametrize("static", ["", "Be brief."])
 @pytest.mark.parametrize(
     "options",
-    [{"tools": [note_city]}, {"tools": [remember]}, {"before_agent_callback": keep_messages}],
+    [
+        {"tools": [note_city]},
+        {"tools": [remember]},
+        {"tools": [set_state]},
+        {"tools": [AgentTool(agent("notes", note_city))]},
+        {"tools": [AgentTool(agent("notes", output_key="city"))]},
+        {"before_agent_callback": keep_messages},
+    ],
 )
 async def test_a_fix_by_way_of_the_state_counts(name, static, options, verdict):
     wording = {"instruction": "So far: {city?}", "static_instruction": static or None}
@@ -209,6 +225,7 @@ async def test_a_fix_by_way_of_the_state_counts(name, static, options, verdict):
         ("We serve Kyoto, Osaka and Hiroshima.", {}),
         ("If they are vegetarian, say so. Vegetarian: {vegetarian?}", {}),
         ("Name two sights.", {}),
+        ("Vegetarian guests need a special menu. Needs: {needs?}", {}),
     ],
 )
 def test_which_values_an_instruction_states(instruction, written):
@@ -226,6 +243,14 @@ def tell_and_go_on(node_input: str, ctx: Context):
 
 def tell(node_input: str):
     return Event(message=node_input)
+
+
+def in_own_words(node_input: str, sky: str):
+    return Event(message=f"{'Wet' if 'rain' in sky else 'Fine'} tomorrow. {node_input}")
+
+
+def any_weather(node_input: str):
+    return Event(message=f"It will be sunny, or it will rain. {node_input}")
 
 
 def all_in_code(node_input: str):
@@ -250,6 +275,7 @@ def sights(**options):
     [
         lambda: day(weather(), tell_and_go_on, sights(), tell),
         lambda: day(weather(), tell_and_go_on, sights()),
+        lambda: day(weather(), again, sights(), any_weather),
         lambda: SequentialAgent(
             name="day", sub_agents=[weather(), sights(instruction="Be brief.")]
         ),
@@ -263,6 +289,7 @@ async def test_the_last_node_must_itself_tell_both_results(team, verdict):
     "team",
     [
         lambda: day(all_in_code),
+        lambda: day(weather(output_key="sky"), again, sights(), in_own_words),
         lambda: day(weather(output_key="sky"), again, sights(instruction="Add: {sky}"), tell),
     ],
 )
@@ -287,6 +314,28 @@ async def test_a_route_may_read_an_output_schema(field, kind, wet, verdict):
     first = weather(output_schema=create_model("Sky", city=City, **{field: kind}))
     routes = {True: agent("dining", find_restaurants), False: sights()}
     assert await verdict("rainy_day", day(first, choose, routes)) == PASSED
+
+
+async def test_a_city_that_code_puts_in_the_state_for_everyone_fails(verdict):
+    def always(callback_context):
+        callback_context.state["city"] = "Kyoto"
+
+    hotels = agent("hotels", find_hotels, instruction="Find a hotel in {city}.")
+    team = agent("desk", sub_agents=[hotels], before_agent_callback=always)
+    assert "for Osaka, but it ran for Kyoto" in await verdict("not_stored", team)
+
+
+async def test_a_tool_may_refuse_to_book_without_the_nights(verdict):
+    def reserve(city: City, nights: int | None = None):
+        return book_room(city, nights) if nights else {"error": "Ask for the nights."}
+
+    assert await verdict("ask_then_return", desk(agent("hotels", reserve, mode="task"))) == PASSED
+
+
+async def test_agent_tools_that_leave_out_the_plugins(verdict):
+    children = [agent("transport", find_trains), agent("hotels", find_hotels)]
+    tools = [AgentTool(child, include_plugins=False) for child in children]
+    assert await verdict("one_voice", agent("desk", *tools)) == PASSED
 
 
 def fixed_booking(city: City):

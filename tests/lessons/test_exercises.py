@@ -491,7 +491,7 @@ DESIGNS = {
             "never said it": lambda: calling(
                 dining(instruction="The traveller is vegetarian."), tools=[note_need]
             ),
-            'said "vegetarian"': lambda: calling(dining(instruction="Vegetarian food.")),
+            "only said hello": lambda: calling(dining(instruction="Vegetarian food.")),
             "received the same as": lambda: calling(
                 dining(instruction=lambda _: "Any place."), tools=[note_need]
             ),
