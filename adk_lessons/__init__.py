@@ -6,7 +6,7 @@ steps.py          the plain data between those two
 
 team/             a team at rest: who may hand work to whom, and the map
 sessions/         files: reading saved sessions, and SaveTraces
-models/           the offline stand-in, scripted models and real clients
+models/           the offline model, scripted models and real clients
 conversation.py   a runner, a model and a tracer together
 widgets/          be_the_model, the playground, predictions, the slider and the step-through view
 checks/           the exercises' checks: a small engine, and one file for each lesson
@@ -38,6 +38,7 @@ _HOMES = {
     "TracePlugin": "tracing.plugin",
     "be_the_model": "widgets.chat_box",
     "chart": "diagrams.charts",
+    "current_model": "course.lesson_setup",
     "expect": "exercises",
     "load_session": "sessions.loading",
     "playground": "widgets.chat_box",
@@ -52,6 +53,7 @@ _HOMES = {
 
 if TYPE_CHECKING:
     from .conversation import Conversation as Conversation
+    from .course.lesson_setup import current_model as current_model
     from .course.lesson_setup import setup as setup
     from .diagrams.charts import chart as chart
     from .diagrams.charts import table as table

@@ -30,6 +30,7 @@ HAS_A_PARENT = "already has a parent"
 CANNOT_RESUME = "rerun_on_resume=False"
 NO_ROOT_AGENT = "No root_agent found"
 BAD_FOLDER_NAME = "Invalid agent name"
+NOT_A_ROOT = "LlmAgent as root agent must have mode="  # An AgentTool runs its agent as a root.
 LOST_TOOLSET = "will run without the tools from toolset"  # Only logged.
 TRANSFER_ERROR = re.compile(
     r"Transfer target agent|[Cc]annot transfer|not allowed to transfer|not found in the agent tree"
@@ -37,6 +38,10 @@ TRANSFER_ERROR = re.compile(
 
 # Pieces of its prompts.
 QUOTE_PREAMBLE = "For context:"  # Begins another agent's event.
+# Beside a static_instruction, ADK sends the instruction among the messages, in the user's role.
+LATE_INSTRUCTION = re.compile(
+    r"<<<BEGIN_SYSTEM_INSTRUCTION>>>\n(.*)\n<<<END_SYSTEM_INSTRUCTION>>>", re.S
+)
 TRANSFERS_HEADING = "You have a list of other agents to transfer to:"
 TASK_ADVICE = "IMPORTANT: This tool delegates"  # Follows a task's description.
 IDENTITY = re.compile(

@@ -68,7 +68,7 @@ def _parser() -> argparse.ArgumentParser:
     trace = commands.add_parser(
         "trace",
         help="send messages to an agent folder, and draw the run",
-        epilog="The offline stand-in plays every model. Without --dry, tools run for real. "
+        epilog="The offline model plays every model. Without --dry, tools run for real. "
         "Imports, callbacks, function nodes and remote agents always do.",
     )
     for each in (chart, trace):
@@ -213,7 +213,7 @@ def _project(args: argparse.Namespace) -> int:
         _put(found, args.output, warnings)
         return 1 if args.strict and warnings else 0
     if (args.to or args.value) and args.real:
-        raise ValueError("--to and --value steer only the offline stand-in, so not with --real.")
+        raise ValueError("--to and --value steer only the offline model, so not with --real.")
     with _project_code():
         trace, failure = projects.traced(
             args.agent, args.messages, args.to, dict(args.value), state, not args.real, args.dry

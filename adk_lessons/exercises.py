@@ -9,7 +9,7 @@ from typing import Any
 
 from google.adk.plugins import BasePlugin
 
-from .adk_internals import AGENT_IN_TOOLS, CANNOT_RESUME, HAS_A_PARENT, MISSING_KEY
+from .adk_internals import AGENT_IN_TOOLS, CANNOT_RESUME, HAS_A_PARENT, MISSING_KEY, NOT_A_ROOT
 from .conversation import Conversation
 from .diagrams.live import in_notebook, show
 from .diagrams.markup import BAD, GOOD, View, callout, code, details, not_judged
@@ -33,8 +33,6 @@ _TIPS = {
     MISSING_KEY: "Nothing had written that key to the state by then.",
     "Unable to serialize": "If a function in edges builds an agent, call it there: weather().",
 }
-# ADK's error speaks of a root agent, because an AgentTool runs its agent as one.
-_NOT_A_ROOT = "LlmAgent as root agent must have mode="
 _SINGLE_TURN_ADVICE = (
     'An agent with mode="single_turn" cannot run inside an AgentTool, or as the root agent. '
     "List it in its parent's sub_agents, or remove its mode."
@@ -113,7 +111,7 @@ def swallowed_error(trace: Trace) -> str | None:
     if not (errors := trace.of_kind("error")):
         return None
     first = errors[0]
-    if _NOT_A_ROOT in first.text:
+    if NOT_A_ROOT in first.text:
         return _SINGLE_TURN_ADVICE
     hint = f"In turn {first.turn}, {first.sender} failed, and ADK went on without it: {first.text}"
     is_the_model = first.text.startswith(ModelError.__name__)
@@ -125,7 +123,7 @@ def stopped_by(error: Exception, trace: Trace | None) -> str:
         return f"The model failed, so nothing was checked.\n{error}"
     stage = "The team could not be built."
     told = describe(error)
-    if _NOT_A_ROOT in told:
+    if NOT_A_ROOT in told:
         return f"The run stopped. {_SINGLE_TURN_ADVICE}"
     if trace is not None:
         failed = [step.sender for step in trace.of_kind("error")]

@@ -88,7 +88,8 @@ class Tracer(BasePlugin):
             return self._stop(f"{agent.name}, which is a {type(agent).__name__}")
         current = self._current_call.get()
         calls = [c for c in self._calls if c is current or (c.is_task and c.outer is current)]
-        new_call = next((c for c in calls if c.child == agent.name and not c.has_started), None)
+        own_call = next((c for c in calls if c.child == agent.name), None)
+        new_call = own_call if own_call and not own_call.has_started else None
         self.roles.setdefault(agent.name, role_of(agent, is_called=new_call is not None))
         for child in agent.sub_agents:
             if isinstance(child, LlmAgent) and child.mode == "task":
@@ -225,7 +226,9 @@ class Tracer(BasePlugin):
         notebook.show(self.to_mermaid())
 
 
-async def talk(root_agent: BaseAgent, *messages: str, show_model_calls: bool = False, draw: bool = True) -> Tracer:
+async def talk(
+    root_agent: BaseAgent, *messages: str, show_model_calls: bool = False, draw: bool = True
+) -> Tracer:
     """Sends the messages to the agent in a new session. In a notebook, it draws the run live."""
     if not messages or not all(isinstance(text, str) and text.strip() for text in messages):
         raise ValueError('Give each message as text: await talk(root_agent, "Hello", "Thanks")')

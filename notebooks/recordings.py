@@ -10,7 +10,8 @@ from google.adk.agents import LlmAgent
 from google.adk.models import BaseLlm, LlmRequest, LlmResponse
 from google.adk.tools import AgentTool
 
-from adk_lessons import Conversation
+from adk_lessons import Conversation, table
+from adk_lessons.diagrams.markup import View
 from adk_lessons.errors import ModelError, briefly, nearest
 from adk_lessons.team.links import members
 from adk_lessons.tracing.as_text import is_quoted, part_text
@@ -74,12 +75,16 @@ class _Replay(BaseLlm):
         yield LlmResponse.model_validate(self.calls.pop(0)["response"])
 
 
-def recorded(name: str, team: LlmAgent, **options: Any) -> Conversation:
-    """A Conversation in which a recording plays every model of this team."""
+def _read(name: str) -> Any:
     if not (path := FOLDER / f"{name}.json").is_file():
         known = nearest(name, (each.stem for each in FOLDER.glob("*.json")))
         raise briefly(ValueError(f"No recording is named {name!r}. {known}"))
-    recording, now = json.loads(path.read_bytes()), options_of(team)
+    return json.loads(path.read_bytes())
+
+
+def recorded(name: str, team: LlmAgent, **options: Any) -> Conversation:
+    """A Conversation in which a recording plays every model of this team."""
+    recording, now = _read(name), options_of(team)
     then = recording["team"]
     if changed := [option for option in then | now if then.get(option) != now.get(option)]:
         cause = f"This team differs from the recorded one, in {', '.join(changed)}."
@@ -87,3 +92,14 @@ def recorded(name: str, team: LlmAgent, **options: Any) -> Conversation:
     chat = played_by(_Replay(calls=recording["calls"]), team, **options)
     chat.trace.note(f"Recorded: {recording['model']}")
     return chat
+
+
+def request_arguments(name: str) -> View:
+    """A table of the user's messages in a recording, and the `request` that the model wrote."""
+    recording = _read(name)
+    written = {}
+    for call in recording["calls"]:
+        for part in call["response"]["content"]["parts"]:
+            if request := part.get("function_call", {}).get("args", {}).get("request"):
+                written[f"user: {call['question']['heard'][-1]}"] = request
+    return table({f"the request argument, written by {recording['model']}": written})

@@ -64,8 +64,9 @@ def find_trains(city: City) -> Result:
     service, _, yen = _TRAINS[city]
     return {
         "trains": [
-            {"name": f"{service} {2 * n + 1}", "departs": _clock(480 + 30 * n), "yen": yen}
-            for n in range(3)
+            {"name": f"{service} 1", "departs": "08:00", "yen": yen},
+            {"name": f"{service} 3", "departs": "08:30", "yen": yen},
+            {"name": f"{service} 5", "departs": "09:00", "yen": yen},
         ]
     }
 

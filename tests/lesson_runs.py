@@ -24,6 +24,7 @@ from nbformat.v4 import new_code_cell, new_output
 from traitlets.config import Config
 
 from adk_lessons.course.copies import copy_lessons, lesson
+from adk_lessons.widgets.prediction import _prediction
 
 OTHER_WAY = "went another way"
 WITHOUT_EXERCISES = ("00", "12")
@@ -105,6 +106,7 @@ def notebook_shell(folder=None):
             stack.enter_context(manager)
         stack.enter_context(patch.object(sys, "path", [str(folder), *sys.path]))
         stack.enter_context(_own_modules(folder))
+        _prediction.cache_clear()  # A choice is remembered for as long as the process lives.
         warnings.showwarning = lambda message, *_: print(message, file=sys.stderr)
         shell = _Shell.instance(
             config=Config({"HistoryManager": {"enabled": False}}),

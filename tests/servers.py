@@ -1,4 +1,4 @@
-"""Loopback servers that speak the Gemini and OpenAI chat protocols, with a stand-in behind them."""
+"""Loopback servers that speak the Gemini and OpenAI protocols. The offline model answers."""
 
 import asyncio
 import json

@@ -35,12 +35,10 @@ __all__ = ["EXERCISES", "TRIP", "check", "score_planner"]
 EXERCISES = {
     exercise.name: exercise
     for exercise in [
-        Exercise(lesson_01.one_more_specialist),
-        Exercise(lesson_02.change_desks),
-        Exercise(lesson_02.desk_first),
-        Exercise(lesson_03.one_voice),
-        Exercise(lesson_03.light_desk),
-        Exercise(lesson_04.count_calls),
+        Exercise(lesson_01.hotel_specialist),
+        Exercise(lesson_02.change_desks, new_name="add_hotels"),
+        Exercise(lesson_03.one_voice, new_name="train_and_hotel"),
+        Exercise(lesson_04.count_calls, new_name="count_model_calls"),
         Exercise(lesson_05.share_a_fact),
         Exercise(lesson_05.save_a_call),
         Exercise(lesson_06.ask_then_return),
@@ -56,6 +54,13 @@ EXERCISES = {
         Exercise(lesson_10.catch_a_guess),
         Exercise(lesson_11.bad_day, expects_errors=True),
         Exercise(lesson_11.end_the_loop, expects_errors=True),
+        # Only learners' older copies of the lessons have these.
+        Exercise(lesson_01.one_more_specialist),
+        Exercise(lesson_02.change_desks),
+        Exercise(lesson_02.desk_first),
+        Exercise(lesson_03.one_voice),
+        Exercise(lesson_03.light_desk),
+        Exercise(lesson_04.count_calls),
     ]
 }
 

@@ -35,10 +35,11 @@ class Exercise:
     judge: Callable[..., Awaitable[None]]  # It takes an Attempt, and raises NotYet.
     folds_picture: bool = True
     expects_errors: bool = False
+    new_name: str = ""  # For a rewritten exercise: older lessons keep the old name and solution.
 
     @property
     def name(self) -> str:
-        return self.judge.__name__
+        return self.new_name or self.judge.__name__
 
 
 async def run_exercise(exercise: Exercise, given: object, demands: dict[str, bool]) -> None:

@@ -15,8 +15,6 @@ from ..tracing.as_text import as_json, instruction_text, is_quoted, part_text, u
 from .facts import Facts, times_in, written_in
 
 Schema = dict[str, Any]
-# Beside a static_instruction, ADK sends the instruction in the user's role, with these words.
-_INSTRUCTION_LABEL = "is your own system instruction"
 
 
 @dataclass(frozen=True)
@@ -56,8 +54,8 @@ class Inbox:
         parts = content.parts or []
         text = " ".join(part_text(part) for part in parts).strip()
         responses = [part.function_response for part in parts if part.function_response]
-        if _INSTRUCTION_LABEL in text:
-            self.instruction += f"\n{text}"
+        if late := adk.LATE_INSTRUCTION.search(text):
+            self.instruction += f"\n{late[1]}"
             return
         self._history.append(text)
         if responses:

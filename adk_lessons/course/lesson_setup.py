@@ -1,6 +1,9 @@
-"""setup(): what the first cell of every lesson calls."""
+"""What the first cell of every lesson calls."""
 
 from pathlib import Path
+
+from google.adk.agents import LlmAgent
+from google.adk.models import BaseLlm
 
 from ..models.choose import use_chosen_model
 from .commands import put_commands_on_path
@@ -17,3 +20,8 @@ def setup() -> None:
             "one. Rename yours, start the course again (python run.py, or adk-lessons start), "
             "then restart this kernel."
         )
+
+
+def current_model() -> BaseLlm:
+    """The model that `setup()` chose. It is the one that an agent with no `model=` gets."""
+    return LlmAgent(name="any_agent").canonical_model

@@ -104,10 +104,12 @@ class Labels:
 def _model_call_label(number: str, agent: str, size: str, pixels: int) -> str:
     """The longest form that fits. Naming the agent helps a reader who has scrolled down."""
     start = f"{number} {KINDS['model_call'].heading}"
-    for label in (f"{start} by {agent}: {size}", f"{start}: {size}"):
-        if pixels_of(label) <= pixels:
+    one_measure_a_line = size.replace(", ", "\n")
+    forms = [f"{start} by {agent}: {size}", f"{start}: {size}", f"{start}: {one_measure_a_line}"]
+    for label in forms:
+        if all(pixels_of(line) <= pixels for line in label.splitlines()):
             return label
-    return "\n".join([start, *size.split(", ")])
+    return f"{start}\n{one_measure_a_line}"
 
 
 def _heading(step: Step, words: str) -> str:

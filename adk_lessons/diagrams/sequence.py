@@ -14,7 +14,7 @@ from .kinds import PURPLE, YELLOW, style_of
 from .labels import Labels
 from .mermaid_text import escape, fit, pixels_of
 
-ROOM = 900  # Pixels of width in a notebook on a laptop.
+ROOM = 940  # Pixels of width in a notebook on a laptop.
 HALF_ROOM = 510  # A little over half, since the type can shrink by a tenth.
 _HEADER = """---
 config:
@@ -41,7 +41,7 @@ _LABEL_INSET = 18  # An arrow's label starts beside a bar, and must end before t
 _MARGIN = 20  # Between the lanes' names. A box starts half of this to the right of its lifeline.
 _BOX_INSET = _MARGIN + 8
 _NARROWEST_LAST_BOX = 180
-_REPLY_PIXELS = 1400  # Of all of a reply's lines together, unless that leaves fewer than two.
+_REPLY_PIXELS = 1000  # Of all of a reply's lines together, unless that leaves fewer than two.
 
 
 def agent_of(step: Step) -> str:

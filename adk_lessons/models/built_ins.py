@@ -1,4 +1,4 @@
-"""Lets the stand-in be offered google_search and the like, which ADK keeps for Gemini's names."""
+"""Offers google_search and the like to the offline model. ADK keeps them for Gemini's names."""
 
 import os
 from collections.abc import Iterator

@@ -56,7 +56,7 @@ def waits_for_a_transfer(team: Survey) -> Found:
                     f"Does {parent.name} expect {listed(names[:4])} to report back? It is told: "
                     f"{_quoted(quote)} But a sub-agent takes over and answers the user, and "
                     f"{parent.name} is not asked again. To get a result back, put the child in "
-                    'tools as an AgentTool, or give an LlmAgent child mode="single_turn".',
+                    "tools as an AgentTool, with a model of its own.",
                 )
                 break
 

@@ -9,7 +9,7 @@ import ipywidgets as w
 from ..diagrams.live import show
 from ..diagrams.markup import BAD, GOOD, NEUTRAL, View, callout, escaped, not_judged
 from ..errors import briefly
-from ..steps import STAND_IN, ModelCall
+from ..steps import GAVE_UP, STAND_IN, ModelCall
 from ..tracing.trace import Trace
 from .panel import Panel
 
@@ -21,18 +21,20 @@ class _Tracer(Protocol):
     def arrows(self) -> Sequence[Any]: ...  # Each has kind, sender, receiver and text.
 
 
-_Run = Trace | ModelCall | _Tracer
+_Run = Trace | ModelCall | _Tracer | list[Any]  # The list is of ADK's events.
 
 
 def _gave_up(run: _Run) -> bool:
     if isinstance(run, Trace | ModelCall):
         return run.gave_up
+    if isinstance(run, list):
+        return any(GAVE_UP in (event.custom_metadata or {}) for event in run)
     return any(STAND_IN in arrow.text for arrow in run.arrows if arrow.kind != "message")
 
 
 def _never_reached(run: _Run, name: str) -> bool:
     """Whether the agent or tool with this name took no part in a run."""
-    if isinstance(run, ModelCall):
+    if isinstance(run, ModelCall | list):
         return False
     if isinstance(run, Trace):
         return not any(name in (step.sender, step.receiver) for step in run.steps)

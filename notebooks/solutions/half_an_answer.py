@@ -1,12 +1,8 @@
 def my_team():
-    transport = LlmAgent(
-        name="transport", description="Finds trains.", tools=[find_trains], mode="single_turn"
-    )
-    hotels = LlmAgent(
-        name="hotels", description="Finds hotels.", tools=[find_hotels], mode="single_turn"
-    )
+    transport = LlmAgent(name="transport", description="Finds trains.", tools=[find_trains])
+    hotels = LlmAgent(name="hotels", description="Finds hotels.", tools=[find_hotels])
     return LlmAgent(
         name="desk",
         instruction="Ask transport, then ask hotels, then combine their answers.",
-        sub_agents=[transport, hotels],
+        tools=[AgentTool(agent=transport), AgentTool(agent=hotels)],
     )

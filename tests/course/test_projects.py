@@ -110,7 +110,7 @@ def test_real_calls_the_model_that_is_named(home, server):
     assert "gemini-2.5-flash" in server.seen.pop()[0]
     done = run(home, "trace", "shop", "Pay a refund.", "--real")
     assert "paid in full" in done.stdout and "42 input tokens" in done.stdout
-    assert len(server.seen) == 4 and "stand-in" not in done.stdout and KEY not in done.stdout
+    assert len(server.seen) == 4 and "offline model" not in done.stdout and KEY not in done.stdout
     server.seen.clear()
 
 

@@ -23,6 +23,7 @@ from adk_lessons.checks import EXERCISES, lesson_11
 from adk_lessons.checks.lesson_08 import planner_faults
 from adk_lessons.checks.visit import Visit
 from adk_lessons.errors import ModelError
+from catalogue import CATALOGUE
 from teams import MECHANISMS, mode_of
 from travel import (
     City,
@@ -758,8 +759,40 @@ def make_hotels():
     return LlmAgent(name="hotels", tools=[find_hotels])
 
 
+def hotel_agent(*tools):
+    return LlmAgent(name="hotels", tools=list(tools))
+
+
+def sights_too(city: travel.City):
+    """Find things to see."""
+    return travel.find_sights(city)
+
+
+def say_goodbye():
+    """Say goodbye."""
+    return "Goodbye."
+
+
+DESIGNS["hotel_specialist"] = (
+    [
+        hotel_agent(find_hotels, book_room),
+        hotel_agent(*travel.HOTEL_TOOLS),
+        hotel_agent(FunctionTool(find_hotels), book_room, say_goodbye),
+    ],
+    {
+        "104 tools for other subjects": hotel_agent(*CATALOGUE),
+        "1 tool for other subjects, such as sights_too": hotel_agent(
+            find_hotels, book_room, sights_too
+        ),
+        "book_room should have run": hotel_agent(find_hotels),
+        "find_hotels should have run": hotel_agent(book_room),
+    },
+)
+
+
 def test_every_exercise_has_three_right_designs_and_three_wrong():
-    assert set(DESIGNS) == set(EXERCISES) - {"catch_a_guess"}
+    judges = {exercise.judge.__name__ for exercise in EXERCISES.values()}
+    assert set(DESIGNS) == judges - {"catch_a_guess"}
     assert all(len(designs) >= 3 for both in DESIGNS.values() for designs in both)
 
 

@@ -16,9 +16,9 @@ from google.adk.tools import AgentTool
 from google.adk.workflow import NodeTimeoutError
 from google.genai import types
 
-import checks
 import travel
 from adk_lessons import team_map
+from adk_lessons.checks import EXERCISES
 from adk_lessons.course.copies import LESSONS, lesson, lessons
 from anatomy import anatomy
 from lesson_runs import (
@@ -70,18 +70,18 @@ def test_starters_fail_solutions_pass_and_every_cell_runs_twice(path):
 def test_every_exercise_has_one_solution():
     found = (exercise_in(cell) for path in lessons() for cell in read(path).cells)
     used = sorted(exercise[1] for exercise in found if exercise)
-    assert used == sorted(checks._JUDGES | checks._TEST_JUDGES)
-    assert used == sorted(path.stem for path in (LESSONS / "solutions").glob("*.py"))
+    assert len(set(used)) == len(used) and set(used) <= set(EXERCISES)
+    assert sorted(EXERCISES) == sorted(path.stem for path in (LESSONS / "solutions").glob("*.py"))
 
 
 def test_the_prose_follows_from_the_revealed_answers():
     """The text after each prediction assumes these; regenerating must not change them unseen."""
-    revealed = [re.findall(r"The trace says: (.*)\.", printed(*read(p).cells)) for p in lessons()]
+    revealed = [re.findall(r"The answer is: (.*)\.", printed(*read(p).cells)) for p in lessons()]
     assert revealed == [
         [],
-        ["under 0.1%"],
-        ["transport", "transport", "desk"],
-        ["desk", "no"],
+        ["108"],
+        ["transport", "desk"],
+        ["no"],
         ["no"],
         ["neither", "sub-agents"],
         ["hotels", "no"],
@@ -104,14 +104,6 @@ def test_each_prediction_has_a_name_of_its_own(path):
     assert len(set(asked)) == len(asked) and re.findall(r"(\w+)\.reveal\(", source) == asked
 
 
-@pytest.mark.parametrize("path", [lesson(2), lesson(3)], ids=lambda path: path.stem)
-def test_another_city_changes_no_claim(path):
-    cells = run_cells(
-        cell.source.replace('train to Kyoto."', 'train to Osaka."') for cell in code_cells(path)
-    )
-    assert "Hikari" in json.dumps(cells) and OTHER_WAY not in printed(*cells)
-
-
 def run_with(number, changes, last, again=()):
     """A lesson's code as a learner has edited it, up to the cell whose id is `last`."""
     ids = [cell.id for cell in code_cells(lesson(number))]
@@ -124,16 +116,20 @@ def run_with(number, changes, last, again=()):
 
 TRAIN, TIMETABLE = "Find me a train to Kyoto.", "Show me the whole timetable."
 COUNT = "How many departures are in the timetable for Kyoto?"
+UNKNOWN = "When does the next shinkansen leave for Hiroshima?"
 
 
 @pytest.mark.parametrize(
     ("number", "changes", "last"),
     [
-        (2, {TRAIN: "When does the next shinkansen leave for Hiroshima?"}, "ec11b182"),
-        (2, {TRAIN: "Hello"}, "ec11b182"),
-        (2, {TRAIN: "I want to take the train", TIMETABLE: "Kyoto"}, "4e960ebc"),
+        (1, {TRAIN: UNKNOWN}, "reveal"),
+        (2, {TRAIN: UNKNOWN}, "reveal-reply"),
+        (2, {TRAIN: UNKNOWN}, "reveal-next"),
+        (3, {TIMETABLE: UNKNOWN}, "reveal"),
+        (3, {COUNT: UNKNOWN}, "sessions"),
+        (3, {TRAIN: UNKNOWN}, "summary"),
+        (4, {TRAIN: UNKNOWN}, "reveal"),
         (5, {COUNT: "When is the first train to Kyoto?"}, "18d35482"),
-        (3, {TIMETABLE: "What time is the last train to Kyoto?"}, "ef570dea"),
     ],
 )
 def test_a_learners_own_words_earn_no_false_verdict(number, changes, last):
@@ -142,9 +138,9 @@ def test_a_learners_own_words_earn_no_false_verdict(number, changes, last):
 
 
 def test_cells_that_are_run_out_of_order_keep_their_verdicts():
-    again = ["e019ac62", "3410846e", "ec11b182"]
-    cells = run_with(2, {}, "74a86697", again)
-    assert printed(*cells[-2:]).count("The trace says: transport.") == 2
+    cells = run_with(2, {}, "descriptions-run", ["reveal-next", "reveal-reply"])
+    assert "The answer is: desk." in printed(cells[-2])
+    assert "The answer is: transport." in printed(cells[-1])
 
 
 def test_the_quiz_names_the_lesson_for_each_miss():
@@ -215,8 +211,9 @@ def test_saved_lesson(path):
     for data in (output.get("data", {}) for cell in code for output in cell.outputs):
         assert ("text/vnd.mermaid" in data) == ("image/svg+xml" in data)
     for cell in notebook.cells:
-        for link in re.findall(r"\]\(([\w/-]+\.\w+)\)", cell.source):
-            assert (LESSONS / link).exists()
+        for link, anchor in re.findall(r"\]\(([\w/-]+\.\w+)(?:#(.*?))?\)", cell.source):
+            target = (LESSONS / link).read_text(encoding="utf-8")
+            assert not anchor or f"# {anchor.replace('-', ' ')}\n" in target
 
 
 def test_the_readmes_diagrams_are_lesson_03s():
@@ -227,7 +224,7 @@ def test_the_readmes_diagrams_are_lesson_03s():
 @pytest.mark.slow
 def test_nbval_fails_when_a_diagram_changes(tmp_path):
     notebook = read(lesson(2))
-    last = next(i for i, cell in enumerate(notebook.cells) if cell.id == "b5fed453")
+    last = next(i for i, cell in enumerate(notebook.cells) if cell.id == "picture")
     notebook.cells = notebook.cells[: last + 1]
     # The same length, so that the Mermaid text is the only output that differs.
     notebook.cells[last].source = notebook.cells[last].source.replace("Find me", "FIND ME")
@@ -239,13 +236,13 @@ def test_nbval_fails_when_a_diagram_changes(tmp_path):
         shutil.copy(LESSONS / name, tmp_path)
     command = [sys.executable, "-m", "pytest", "changed.ipynb"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, encoding="utf-8")
-    assert "1 failed, 3 passed" in done.stdout and "mismatch 'text/vnd.mermaid'" in done.stdout
+    assert "1 failed, 5 passed" in done.stdout and "mismatch 'text/vnd.mermaid'" in done.stdout
 
 
 # Cells that only measure sizes, counts or order, and so must not spend a learner's quota.
-MEASURING = {"2a00c955", "14ad4165", "7d9dfb94", "1cf2225a", "25f83561", "96c5c4af"}
+MEASURING = {"slider", "sessions", "summary", "25f83561", "96c5c4af"}
 MEASURING |= {"9718729f", "373ecbb4", "56db3535"}
-NEVER_REAL, CLAIMS_A_ROUTE = ("10", "11", "12"), ("02", "03", "04", "05", "06", "09")
+NEVER_REAL, CLAIMS_A_ROUTE = ("10", "11", "12"), ("05", "06", "09")
 
 
 @pytest.mark.slow

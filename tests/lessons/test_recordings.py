@@ -9,9 +9,9 @@ from google.adk.tools import AgentTool
 import record
 import recordings
 import travel
-from adk_lessons.course.copies import lesson
+from adk_lessons import OfflineModel
 from adk_lessons.errors import ModelError
-from lesson_runs import read
+from lesson_runs import source_of
 from recordings import recorded
 from servers import KEY, model_server
 
@@ -21,9 +21,9 @@ KYOTO = "Find me a train to Kyoto."
 @pytest.fixture
 def team():
     """Lesson 03's own team, which lesson 11 says that it repeats word for word."""
-    names = {"LlmAgent": LlmAgent, "AgentTool": AgentTool, **vars(travel)}
-    exec(next(c.source for c in read(lesson(3)).cells if "DESK = {" in c.source), names)
-    return names["with_agent_tool"]()
+    names = {"LlmAgent": LlmAgent, "AgentTool": AgentTool, "MODEL": OfflineModel(), **vars(travel)}
+    exec(source_of(3, "team"), names)
+    return names["root_agent"]
 
 
 async def test_lesson_03s_team_replays_with_its_label_and_its_tokens(team):

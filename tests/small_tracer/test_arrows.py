@@ -71,7 +71,7 @@ async def test_random_teams_get_the_kits_arrows_or_the_note(first_seed):
     assert sum(whole) >= (12 if first_seed < 1000 else 5)  # The note is no easy way out.
 
 
-@pytest.mark.parametrize("seed", [160, 196, 263, 327, 349, 1025, 1101, 1160, 1299])
+@pytest.mark.parametrize("seed", [160, 196, 263, 327, 349, 795, 842, 1025, 1101, 1160, 1299])
 async def test_random_teams_that_do_something_rare(seed):
     await compared_with_the_kit(random_team(seed)[0], "123")
 

@@ -1,1 +1,1 @@
-"""The offline stand-in for a language model. docs/models.md lists its rules."""
+"""The offline model, a mock of a language model. docs/models.md lists its rules."""

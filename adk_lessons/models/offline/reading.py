@@ -23,10 +23,6 @@ from .options import Option, Schema
 _DETAILS = re.compile(rf"\n\s*(?:Args:|Returns:|:param |{adk.TASK_ADVICE})")
 # Its own list of the choices does not tell an agent which was chosen.
 _CHOICES = re.compile(r"Which [\w ]+: [^?\n]*\?")
-# Beside a static_instruction, ADK sends the instruction among the messages, in the user's role.
-_LATE_INSTRUCTION = re.compile(
-    r"<<<BEGIN_SYSTEM_INSTRUCTION>>>\n(.*)\n<<<END_SYSTEM_INSTRUCTION>>>", re.S
-)
 
 
 @dataclass
@@ -88,7 +84,7 @@ class Reading:
                 self._overhear(turn, *quote.groups(""))
             return
         said = " ".join(part_text(part) for part in parts if not part.thought).strip()
-        if content.role == "user" and (late := _LATE_INSTRUCTION.search(said)):
+        if content.role == "user" and (late := adk.LATE_INSTRUCTION.search(said)):
             self.instruction += f"\n{late[1]}"
             self._heard.append(late[1])
             return
