@@ -7,6 +7,7 @@ import sys
 from contextlib import contextmanager
 from tempfile import TemporaryDirectory
 
+import nbformat
 import pytest
 from playwright.sync_api import expect
 
@@ -21,7 +22,7 @@ from lab import (
     svg_of,
     wait_until_run,
 )
-from lesson_runs import OTHER_WAY, read
+from lesson_runs import OTHER_WAY, read, source_of
 from teams import ROOT
 
 
@@ -51,27 +52,47 @@ def run_from_the_top(page, path):
     expect(page.locator(".jp-Dialog")).to_have_count(0)
 
 
-def cell_with(page, words):
+def cell_named(page, cell_id):
     """Scrolls to a cell, since only those on the screen are drawn."""
     index = page.evaluate(
-        """async words => {
+        """async id => {
             const notebook = jupyterapp.shell.currentWidget.content;
-            const index = notebook.model.toJSON().cells.findIndex(c => c.source.includes(words));
+            const index = notebook.model.toJSON().cells.findIndex(cell => cell.id == id);
             notebook.activeCellIndex = index;
             await notebook.scrollToItem(index, "start");
             return index;
         }""",
-        words,
+        cell_id,
     )
     return page.locator(f'.jp-Cell[data-windowed-list-index="{index}"]')
 
 
-def run_instead(page, words, source):
-    cell = cell_with(page, words)
+def run_instead(page, cell_id, source):
+    cell = cell_named(page, cell_id)
     active = "jupyterapp.shell.currentWidget.content.activeCell"
     page.evaluate(f"source => {active}.model.sharedModel.setSource(source)", source)
     command(page, "notebook:run-cell")
     return cell.locator(".jp-OutputArea")
+
+
+def released_exercise():
+    """An exercise of ea6319b, solved. Today's checks judge it, and then that release's own."""
+
+    def released(name):
+        command = ["git", "show", f"ea6319b:notebooks/{name}"]
+        return subprocess.check_output(command, cwd=ROOT, encoding="utf-8")
+
+    cells = nbformat.reads(released("02_sub_agents.ipynb"), as_version=4).cells
+    start = [cell.source for cell in cells if cell.id in ("5ddff39b", "001dfd1f")]
+    return "\n".join(
+        [
+            *start,
+            released("solutions/change_desks.py"),
+            'await check("change_desks", my_team)',
+            f"exec({released('checks.py')!r}, old := {{'__file__': 'checks.py'}})",
+            'await old["check"]("change_desks", my_team)',
+        ]
+    )
 
 
 def assert_is_drawn(holder, words):
@@ -109,7 +130,7 @@ def test_two_lessons_and_each_kind_of_widget(browser, site):
         run_from_the_top(page, lesson(2))
         assert 20e6 < site.sent < 45e6
 
-        seat = cell_with(page, "be_the_model(")
+        seat = cell_named(page, "be-the-model")
         seat.get_by_placeholder("type a message").press_sequentially("Any words\n")
         seat.get_by_role("button", name="transfer to transport").click()
         expect(seat.get_by_placeholder("Your words")).to_have_count(0)
@@ -117,37 +138,37 @@ def test_two_lessons_and_each_kind_of_widget(browser, site):
         expect(seat).to_contain_text("You are the model of transport.")
         assert_is_drawn(seat, "TRANSFER")
 
-        steps = cell_with(page, "step_through(")
+        stepper = "from adk_lessons import step_through\nstep_through(chat.trace)"
+        steps = run_instead(page, "parent-request", stepper)
         steps.get_by_role("button", name="Next").click()
         expect(steps).to_contain_text("Step 2 of")
         assert_is_drawn(steps, "model")
 
-        solution = (ROOT / "notebooks/solutions/change_desks.py").read_text(encoding="utf-8")
-        check = run_instead(
-            page, '"change_desks"', solution + 'await check("change_desks", my_team)'
-        )
+        solution = (ROOT / "notebooks/solutions/add_hotels.py").read_text(encoding="utf-8")
+        check = run_instead(page, "exercise", solution + 'await check("add_hotels", root_agent)')
         expect(check).to_contain_text("✓ Passed.")
 
-        guess = run_instead(page, "option_guess =", 'guess = predict("Mine?", ["a", "b"])')
+        old = run_instead(page, "child-request", released_exercise())
+        expect(old.get_by_text("✓ Passed.")).to_have_count(2)
+
+        guess = run_instead(page, "predict-next", 'guess = predict("Mine?", ["a", "b"])')
         guess.get_by_role("radio").first.click()
         expect(guess).to_contain_text("Noted.")
 
-        box = (
-            "from adk_lessons import playground\nplayground(lambda _: make_desk(make_transport()))"
-        )
-        play = run_instead(page, "one_turn =", box)
+        box = "from adk_lessons import playground\nplayground(lambda _: root_agent)"
+        play = run_instead(page, "disallow-picture", box)
         play.get_by_placeholder("Type a message").press_sequentially("A train to Osaka\n")
         expect(play).to_contain_text("Hikari")
 
         page.wait_for_function("!jupyterapp.shell.currentWidget.model.dirty")
         open_lesson(page, site.url, lesson(2))
-        expect(cell_with(page, 'predict("Mine?"')).to_contain_text("Predict: Mine? (a / b)")
+        expect(cell_named(page, "predict-next")).to_contain_text("Predict: Mine? (a / b)")
 
         site.sent = 0
         open_lesson(page, site.url, lesson(1))
         run_from_the_top(page, lesson(1))
         assert site.sent < 1e6
-        slider = cell_with(page, "slider(")
+        slider = cell_named(page, "slider")
         slider.locator(".noUi-handle").press("End")
         expect(slider.locator(".widget-readout")).to_have_text("108")
 
@@ -159,29 +180,31 @@ def test_from_a_teachers_laptop_over_plain_http(browser, site):
         assert not page.evaluate("isSecureContext")
         run_from_the_top(page, lesson(4))
         with page.expect_download() as download:
-            cell_with(page, "my-run.html").get_by_text("Download my-run.html").click()
-        assert "find_trains_slowly" in download.value.path().read_text(encoding="utf-8")
+            cell_named(page, "save").get_by_text("Download my-run.html").click()
+        assert "find_trains" in download.value.path().read_text(encoding="utf-8")
 
-        slow = "with plugin.live():\n    await run(with_agent_tool(find_later), plugins=[plugin])"
-        wait = 'async def find_later(city: City):\n    "Find trains."\n    await asyncio.sleep(6)\n'
-        live = run_instead(page, "plugin.live():\n    await", wait + slow)
+        slow = (
+            source_of(4, "live").replace("(2)", "(6)").replace("find_trains_slowly", "find_later")
+        )
+        live = run_instead(page, "live", slow)
         expect(live.locator(DIAGRAM)).to_have_attribute("src", re.compile("find_later"))
         command(page, "notebook:interrupt-kernel")
         expect(page.locator("#course-notice")).to_contain_text("Stop cannot end")
         expect(live.locator(DIAGRAM)).to_have_attribute(
-            "src", re.compile("RESULT"), timeout=PATIENCE
+            "src", re.compile("result"), timeout=PATIENCE
         )
 
+        hosted = 'await InMemoryRunner(LlmAgent(name="a", model="gemini-x")).run_debug("Hi")'
         for source, sentence in {
             'import os; os.environ["ADK_LESSONS_MODEL"] = "gemini-x"; setup()': "a real model",
-            'await run(LlmAgent(name="a", model="gemini-x"))': "cannot call a real model",
+            hosted: "cannot call a real model",
             "from cryptography.fernet import Fernet; Fernet(b'')": "no cryptography package",
         }.items():
-            answer = run_instead(page, "print(to_mermaid(", f"# print(to_mermaid(\n{source}")
+            answer = run_instead(page, "step-1", source)
             expect(answer).to_contain_text(re.compile(f"The browser edition.*{sentence}"))
 
-        pair = "from adk_lessons import side_by_side\nside_by_side({'a': plugin.trace.turns(1)})"
-        assert_is_drawn(run_instead(page, "print(to_mermaid(", pair), "CALL")
+        pair = "from adk_lessons import side_by_side\nside_by_side({'a': tracer})"
+        assert_is_drawn(run_instead(page, "step-1", pair), "result")
 
 
 @pytest.mark.parametrize("path", sorted(set(lessons()) - {lesson(10)}), ids=lambda path: path.stem)

@@ -56,7 +56,7 @@ def test_from_a_folder_of_wheels_with_no_index(programs, tmp_path):
             with lab.open(browser, lesson(2).name) as page:
                 run_all(page)
                 assert "error" not in [output["output_type"] for output in outputs(page)]
-                assert page.get_by_text("Show a solution").count() == 2
+                assert page.get_by_text("Show a solution").count() == 1
         finally:
             lab.stop()
     copies = sorted(lab.folder.glob("*.ipynb"))

@@ -44,7 +44,10 @@ WALKING_AWAY = """for how in ("sub_agents", "AgentTool", "single_turn", "task"):
     chat = Conversation(planner_with_booking_as(how))
     for message in ("Book a room in Osaka", "What is the weather in Kyoto?"):
         await chat.say(message, draw=False)
-    assert chat.trace.speaker == ("booking" if how == "task" else "destination"), how"""
+    if how == "task":
+        assert chat.trace.of_kind("message")[-1].receiver == "booking" and chat.trace.gave_up
+    else:
+        assert chat.trace.speaker == "destination", how"""
 
 
 @pytest.mark.slow
@@ -201,7 +204,7 @@ def test_adk_run_shows_the_answer_of_lesson_09s_workflow_and_no_bare_output(tmp_
 @each_lesson
 def test_saved_lesson(path):
     notebook, text = read(path), path.read_text(encoding="utf-8")
-    code = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    code = [cell for cell in notebook.cells if cell.cell_type == "code" and cell.source]
     # nbval skips the comparison for a cell that was not run, or that is marked.
     assert [cell.execution_count for cell in code] == list(range(1, len(code) + 1))
     assert not re.search(r'nbval|sys\.path|pip install|"stderr"|widget-view', text, re.I)

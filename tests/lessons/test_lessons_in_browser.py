@@ -64,22 +64,24 @@ def test_lesson(lab, browser, path):
         texts = [text for o in shown if (text := o.get("data", {}).get("text/vnd.mermaid"))]
         for text, image in zip(texts, page.locator(DIAGRAM).all(), strict=True):
             found = measure(page, image)
-            is_by_hand = text.startswith("sequenceDiagram")  # Lesson 04's own.
+            is_detailed = "messageAlign: left" in text  # Elsewhere, a loop's label is centred.
             assert found["scale"] > 0.9 and (found["reaches_the_end"] or "\nflowchart" in text)
-            assert is_by_hand or found["beyond"] == []
+            assert not is_detailed or found["beyond"] == []
         if "live" in path.name:
             frames = map(svg_of, page.evaluate("frames_seen"))
-            slow = ["next turn" in frame for frame in frames if "find_trains_slowly" in frame]
+            slow = ["result:" in frame for frame in frames if "find_trains_slowly" in frame]
             assert False in slow and True in slow
         if "01" in path.name:
             page.locator(".noUi-handle").press("End")
-            expect(page.locator(".widget-html", has_text="team: call 3")).to_contain_text(
-                re.compile(r"one agent: TOTAL.*team: TOTAL", re.S)
+            expect(page.locator(".widget-html", has_text="all the tools")).to_contain_text(
+                "tools: 108"
             )
         if path.name[:2] in WITHOUT_EXERCISES:
             return
         page.get_by_text("Show a solution").first.click()
-        expect(page.locator("details[open]", has_text="Show a solution")).to_contain_text("def my_")
+        expect(page.locator("details[open]", has_text="Show a solution")).to_contain_text(
+            re.compile("def my_|LlmAgent|class ")
+        )
 
 
 @pytest.fixture(scope="module")
@@ -116,8 +118,8 @@ def test_a_lesson_with_clicks_and_shift_enter_alone(plain_lab, browser):
 
 
 def test_stop_during_the_slow_run_gets_a_few_lines(lab, browser):
-    start = source_of(4, "b9bd8b47", "9cd82397", "afa6d530")
-    slow = source_of(4, "134c9310").replace("(2)", "(60)")
+    start = source_of(4, "setup")
+    slow = source_of(4, "live").replace("(2)", "(60)").replace("Tracer()", "TracePlugin()")
     with lab.open(browser, lab.write("stop.ipynb", start, slow)) as page:
         command(page, "notebook:run-all-cells")
         expect(page.locator(DIAGRAM)).to_have_attribute("src", re.compile("find_trains_slowly"))
@@ -132,9 +134,9 @@ def test_a_saved_lesson_shows_its_pictures_untrusted_and_unrun(lab, browser):
     (lab.folder / "saved.ipynb").write_bytes(lesson(2).read_bytes())
     with lab.open(browser, "saved.ipynb") as page:
         wait_until_run(page)
-        assert page.locator(DIAGRAM).count() > 3
+        assert page.locator(DIAGRAM).count() >= 3
         assert page.locator('div[title="history"]').last.bounding_box()["width"] > 100
-        expect(page.get_by_text("[Step-through view: run this cell to use it.]")).to_be_visible()
+        expect(page.get_by_text("[Be the model: run this cell to use it.]")).to_be_visible()
 
 
 def test_every_printed_command_works_as_typed_in_labs_terminal(browser, tmp_path, monkeypatch):
@@ -244,7 +246,7 @@ def test_on_a_phone_code_scrolls_and_the_page_does_not(browser, handouts):
     with guarded_page(browser) as page:
         page.set_viewport_size({"width": 390, "height": 800})
         page.goto(handouts[2].as_uri())
-        editor = page.locator(".jp-InputArea-editor", has_text="def make_transport").first
+        editor = page.locator(".jp-InputArea-editor", has_text="Lesson 03 changes").first
         editor.hover()
         page.mouse.wheel(150, 0)
         page.wait_for_function("editor => editor.scrollLeft > 100", arg=editor.element_handle())
