@@ -32,6 +32,7 @@ def show(mermaid: str) -> None:
     if not jupyter():
         print(mermaid)
     # A cell that ends with `await talk(...)` has just drawn this picture. Do not draw it twice.
+    # last_execution_result changes when a cell ends, so it tells whether this is the same cell.
     elif (jupyter().last_execution_result, mermaid) != _last_live_picture:
         display(formats(mermaid), raw=True)
 
@@ -61,7 +62,7 @@ def live(to_mermaid: Callable[[], str], watchers: list[Callable[[], None]]) -> I
         yield
     finally:
         watchers.remove(redraw)
-        # nbval does not check updates, so the finished picture is an output of its own.
+        # Notebook tests (nbval) ignore updates, so the finished picture is an output of its own.
         output.update({}, raw=True)
         display(formats(to_mermaid()), raw=True)
         _last_live_picture = jupyter().last_execution_result, to_mermaid()

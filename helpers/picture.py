@@ -46,8 +46,15 @@ STYLES = {
 SETTINGS = """---
 config:
   fontSize: 14
-  themeVariables: {actorLineColor: "#88888855"}
-  sequence: {width: 70, height: 28, actorMargin: 8, boxMargin: 7, diagramMarginX: 8}
+  themeVariables:
+    actorLineColor: "#88888855"
+  sequence:
+    messageAlign: left
+    width: 70
+    height: 28
+    actorMargin: 8
+    boxMargin: 7
+    diagramMarginX: {margin}
 ---
 """
 
@@ -65,6 +72,7 @@ def to_mermaid(arrows: list[Arrow], roles: dict[str, str], not_understood: str) 
     bars: list[Bar] = []
 
     def change_bars(new_bars: list[Bar]) -> None:
+        """Ends the bars that are gone, and starts the new ones. A lane can have several bars."""
         old, new = Counter(bar.agent for bar in bars), Counter(bar.agent for bar in new_bars)
         elements.extend(f"\tdeactivate {lanes[name].id_}\n" for name in (old - new).elements())
         elements.extend(f"\tactivate {lanes[name].id_}\n" for name in (new - old).elements())
@@ -84,7 +92,16 @@ def to_mermaid(arrows: list[Arrow], roles: dict[str, str], not_understood: str) 
         note += "\nUse adk_lessons.TracePlugin."
         elements.append(Note(escape(note), lanes[USER], "right of"))
     script: str = SequenceDiagram("", elements).script
-    return SETTINGS + script[script.index("sequenceDiagram") :]
+    settings = SETTINGS.format(margin=margin_for(arrows, last_lane=list(lanes)[-1]))
+    return settings + script[script.index("sequenceDiagram") :]
+
+
+def margin_for(arrows: list[Arrow], last_lane: str) -> int:
+    """Mermaid would cut off a long label on a loop of the last lane, so leave room for it."""
+    loops = [a.text for a in arrows if a.sender == a.receiver == last_lane]
+    lines = [line for text in loops for line in shorten(text, 4).splitlines()]
+    longest = max((len(line.encode(errors="replace")) for line in lines), default=0)
+    return max(30, 9 * min(longest, 45) - 60)  # Pixels. A byte is at most about 9 pixels wide.
 
 
 def bars_after(arrow: Arrow, bars: list[Bar]) -> list[Bar]:
@@ -96,8 +113,8 @@ def bars_after(arrow: Arrow, bars: list[Bar]) -> list[Bar]:
     ended = next((bar for bar in bars if bar.agent == arrow.sender), None)
     remaining: list[Bar] = []
     for bar in bars:  # The sender stops. So does a child that was still working for it.
-        is_wanted = bar.works_for in (USER, *(outer.agent for outer in remaining))
-        if is_wanted and bar is not ended:
+        caller_is_working = bar.works_for in (USER, *(outer.agent for outer in remaining))
+        if caller_is_working and bar is not ended:
             remaining.append(bar)
     if arrow.kind == "transfer":
         return [*remaining, Bar(arrow.receiver, ended.works_for if ended else USER)]
@@ -112,7 +129,9 @@ def shorten(text: str, max_lines: int) -> str:
 def escape(text: str) -> str:
     """Keeps text as text. In Mermaid, `;` ends a line, `%%` starts a comment and `<br>` is HTML."""
     text = re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]", " ", text).strip()
-    label = re.sub(r"[#&¶ﬂ]", f"\\g<0>{NOTHING}", text)  # Or mmdr would decode `&lt;` again.
+    # Each special character becomes a code, such as #59;. Mermaid uses ¶, ﬂ and ° for such codes
+    # itself. The space of no width keeps text such as &lt; from being read as a code too.
+    label = re.sub(r"[#&¶ﬂ]", f"\\g<0>{NOTHING}", text)
     label = re.sub(r"[#&¶ﬂ;%<>$\\`°]", lambda match: f"#{ord(match[0])};", label)
     if label != text or "wrap:" in text.lower():  # Mermaid could read these colons as options.
         label = label.replace(":", "#58;")
@@ -120,7 +139,7 @@ def escape(text: str) -> str:
 
 
 def to_svg(mermaid: str) -> str:
-    """Draws on white, with no browser and no network. This needs `pip install mmdr`."""
+    """Draws on white. It needs the package mmdr, which renders Mermaid without a browser."""
     import mmdr
 
     svg: str = mmdr.render(mermaid + '%%{init: {"theme": "default", "look": "classic"}}%%').svg()

@@ -4,6 +4,9 @@ ADK calls a plugin's callbacks as things happen. Ours return nothing, so they ne
 
 One rule keeps the picture true: an arrow to an agent is added only when that agent really starts.
 If something happens that the tracer cannot explain, it stops and says so. It does not guess.
+
+A "call" is a parent using an AgentTool, or a child with mode="single_turn" or mode="task". A "task"
+is a call of that last kind. Only a task can talk to the user, and stay open for several messages.
 """
 
 from collections import defaultdict
@@ -36,10 +39,10 @@ MAX_MODEL_CALLS = 25  # For each message in talk(). With ADK's default of 500, a
 class Call:
     """A parent has called a child, and waits for the result."""
 
-    id: str | None
+    key: tuple[str | None, str | None]  # The id and name of the function call, and of its response.
     parent: str
     child: str  # If the child transfers, this becomes the agent that it transferred to.
-    request: str
+    args: dict[str, Any] | None
     is_task: bool
     outer: "Call | None"  # The call that the parent itself is working on, if there is one.
     has_started: bool = False
@@ -63,8 +66,8 @@ class Tracer(BasePlugin):
         self._calls: list[Call] = []
         self._errors: list[Exception] = []
         self._last_author = USER
-        # ADK runs each tool call in an asyncio task of its own, and each asyncio task has its own
-        # value of a ContextVar. So calls that run in parallel are not mixed up.
+        # ADK runs each tool call in its own asyncio.Task, and each of those has its own value of a
+        # ContextVar. So this is the call that the running code belongs to, also in parallel calls.
         self._current_call: ContextVar[Call | None] = ContextVar("current_call", default=None)
         self._model_is_asked = ContextVar("model_is_asked", default=False)
 
@@ -86,6 +89,7 @@ class Tracer(BasePlugin):
     async def before_agent_callback(self, *, agent: BaseAgent, **_: Any) -> None:
         if not isinstance(agent, LlmAgent):
             return self._stop(f"{agent.name}, which is a {type(agent).__name__}")
+        # Only the current call can concern this agent, or a task that was asked for inside it.
         current = self._current_call.get()
         calls = [c for c in self._calls if c is current or (c.is_task and c.outer is current)]
         own_call = next((c for c in calls if c.child == agent.name), None)
@@ -95,6 +99,7 @@ class Tracer(BasePlugin):
             if isinstance(child, LlmAgent) and child.mode == "task":
                 self._tasks[child.name] = agent.name
 
+        # An agent starts because of a transfer, a call or a message.
         if self._transfers[agent.name]:
             sender = self._transfers[agent.name].pop()
             for call in calls:
@@ -103,7 +108,7 @@ class Tracer(BasePlugin):
             self._add("transfer", sender, agent.name)
         elif new_call:
             new_call.has_started = True
-            self._add("delegate", new_call.parent, agent.name, new_call.request)
+            self._add("delegate", new_call.parent, agent.name, unwrap(new_call.args))
         elif self._message is not None:
             message, self._message = self._message, None
             self._add("message", USER, agent.name, message)
@@ -127,7 +132,7 @@ class Tracer(BasePlugin):
             self._add("reply", event.author, USER, text)
         for asked in event.get_function_calls():  # ADK starts a task with no tool callback.
             if asked.name and self._tasks.get(asked.name) == event.author:
-                self._open_call(asked.id, event.author, asked.name, asked.args)
+                self._open_call((asked.id, asked.name), event.author, asked.name, asked.args)
         if (target := event.actions.transfer_to_agent) and target != event.author:
             self._transfers[str(target)].append(event.author)
             if any(call.parent == target for call in self._calls):
@@ -140,8 +145,8 @@ class Tracer(BasePlugin):
         if tool.name in ADK_TOOLS or self._tasks.get(tool.name) == name:
             return
         if isinstance(tool, AgentTool):  # ADK wraps a single_turn child in an AgentTool too.
-            call = self._open_call(tool_context.function_call_id, name, tool.agent.name, tool_args)
-            self._current_call.set(call)
+            key = tool_context.function_call_id, tool.name
+            self._current_call.set(self._open_call(key, name, tool.agent.name, tool_args))
         else:
             self._add("tool_call", name, name, tool.name)
 
@@ -159,6 +164,12 @@ class Tracer(BasePlugin):
     async def on_model_error_callback(self, *, callback_context: CallbackContext, **_: Any) -> None:
         self._add_model_call(callback_context.agent_name)
 
+    async def on_tool_error_callback(
+        self, *, tool_context: ToolContext, error: Exception, **_: Any
+    ) -> None:
+        call = self._current_call.get()  # If the tool is a child agent, the error is the child's.
+        self._add_error(call.child if call and call.has_started else tool_context.agent_name, error)
+
     async def on_agent_error_callback(
         self, *, agent: BaseAgent, error: Exception, **_: Any
     ) -> None:
@@ -168,14 +179,14 @@ class Tracer(BasePlugin):
         call = self._current_call.get()
         self._add_error(call.child if call else self._last_author, error)
 
-    def _open_call(self, call_id: str | None, parent: str, child: str, args: Any) -> Call:
+    def _open_call(self, key: Any, parent: str, child: str, args: Any) -> Call:
         is_task = self._tasks.get(child) == parent
-        call = Call(call_id, parent, child, unwrap(args), is_task, outer=self._current_call.get())
+        call = Call(key, parent, child, args, is_task, outer=self._current_call.get())
         self._calls.append(call)
         return call
 
     def _close_call(self, response: types.FunctionResponse) -> None:
-        call = next((call for call in self._calls if call.id == response.id), None)
+        call = next((c for c in self._calls if c.key == (response.id, response.name)), None)
         if call is None:
             return  # The result of an ordinary tool.
         self._calls.remove(call)

@@ -84,6 +84,8 @@ class Prediction:
             return not_judged(self._question)
         if any(getattr(run, "not_understood", "") for run in runs):
             return self._not_judged("the tracer stopped before the end of this run.")
+        if any(isinstance(run, ModelCall) and not run.chars for run in runs):
+            return self._not_judged("that agent made no model call in this run.")
         if needs and any(_never_reached(run, needs) for run in runs):
             return self._not_judged(
                 f"this run never got to {needs}. Try a message that is meant for it."

@@ -90,7 +90,7 @@ CLAIMS = [
     ),
     Claim(
         2,
-        "It replies to the user and receives the next message",
+        "By default, it also receives the next message",
         "runner",
         lambda v: authors(v.out) == ["transport", "transport"],
         TO_TOOL,
@@ -185,14 +185,14 @@ CLAIMS = [
     ),
     Claim(
         3,
-        "The history of `transport` contains only that argument",
+        "That row is the text that `desk` passed in its call",
         "child-request",
         lambda v: history(v.child_request) == [v.chat.trace.of_kind("delegate")[-1].text],
         TO_SUB_AGENT,
     ),
     Claim(
         3,
-        "The real model added the missing subject",
+        'The real model added the word "train"',
         "recording",
         lambda v: re.search(r"And to Osaka\? \| .*train", v.out),
         ('"follow_up"', '"meeting"'),

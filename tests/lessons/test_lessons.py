@@ -82,7 +82,7 @@ def test_the_prose_follows_from_the_revealed_answers():
     revealed = [re.findall(r"The answer is: (.*)\.", printed(*read(p).cells)) for p in lessons()]
     assert revealed == [
         [],
-        ["108"],
+        ["yes"],
         ["transport", "desk"],
         ["no"],
         ["no"],
@@ -129,6 +129,7 @@ UNKNOWN = "When does the next shinkansen leave for Hiroshima?"
         (2, {TRAIN: UNKNOWN}, "reveal-reply"),
         (2, {TRAIN: UNKNOWN}, "reveal-next"),
         (3, {TIMETABLE: UNKNOWN}, "reveal"),
+        (3, {TIMETABLE: "Thanks!"}, "reveal"),
         (3, {COUNT: UNKNOWN}, "sessions"),
         (3, {TRAIN: UNKNOWN}, "summary"),
         (4, {TRAIN: UNKNOWN}, "reveal"),
@@ -138,6 +139,18 @@ UNKNOWN = "When does the next shinkansen leave for Hiroshima?"
 def test_a_learners_own_words_earn_no_false_verdict(number, changes, last):
     said = printed(run_with(number, changes, last)[-1])
     assert OTHER_WAY in said or "nothing is judged" in said.lower()
+
+
+@pytest.mark.parametrize(
+    ("number", "second_message", "last", "answer"),
+    [
+        (2, "What else does this office offer?", "reveal-reply", "transport"),
+        (3, "Find me a train to Osaka.", "reveal", "no"),
+    ],
+)
+def test_another_second_message_keeps_the_answer(number, second_message, last, answer):
+    said = printed(run_with(number, {TIMETABLE: second_message}, last)[-1])
+    assert f"The answer is: {answer}." in said
 
 
 def test_cells_that_are_run_out_of_order_keep_their_verdicts():

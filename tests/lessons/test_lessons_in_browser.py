@@ -64,7 +64,7 @@ def test_lesson(lab, browser, path):
         texts = [text for o in shown if (text := o.get("data", {}).get("text/vnd.mermaid"))]
         for text, image in zip(texts, page.locator(DIAGRAM).all(), strict=True):
             found = measure(page, image)
-            is_detailed = "messageAlign: left" in text  # Elsewhere, a loop's label is centred.
+            is_detailed = "noteAlign: left" in text  # Elsewhere, a loop can be on the last lane.
             assert found["scale"] > 0.9 and (found["reaches_the_end"] or "\nflowchart" in text)
             assert not is_detailed or found["beyond"] == []
         if "live" in path.name:

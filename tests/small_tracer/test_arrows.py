@@ -12,6 +12,7 @@ from google.adk.models import BaseLlm, LlmResponse
 from google.adk.tools import AgentTool, FunctionTool
 from google.adk.workflow import Workflow
 from google.genai import types
+from pydantic import create_model
 
 from adk_lessons import TracePlugin
 from adk_lessons.models.scripted import as_response
@@ -168,6 +169,35 @@ async def test_an_error_is_drawn_once_and_the_next_turn_is_right():
 async def test_a_transfer_that_adk_refuses_is_an_error_and_no_arrow():
     tracer = await traced(agent("a", transfer("nobody"), sub_agents=[agent("b")]))
     assert [(arrow.kind, arrow.sender) for arrow in tracer.arrows[2:]] == [("error", "a")]
+
+
+async def test_a_tool_that_does_not_exist_is_an_error():
+    tracer = await talk(agent("a", ("invented", {}), "ok"), "hi")
+    assert told(tracer)[2].startswith("error a>a ValueError: Tool 'invented' not found")
+
+
+async def test_an_answer_that_breaks_its_schema_is_the_childs_error():
+    kid = agent("kid", "no JSON", output_schema=create_model("Answer", text=str))
+    tracer = await traced(agent("a", ask("kid"), tools=[AgentTool(kid)]))
+    assert [arrow.sender for arrow in tracer.arrows if arrow.kind == "error"] == ["kid"]
+
+
+async def test_a_call_shows_the_request_that_the_child_received():
+    def rewrite(tool, args, tool_context):
+        args["request"] = "rewritten"
+
+    root = calling(AgentTool(agent("kid", "x")), before_tool_callback=rewrite)
+    assert told(await talk(root, "hi"))[1] == "delegate a>kid rewritten"
+
+
+async def test_a_model_that_gives_every_call_the_same_id():
+    def with_id(name, args):
+        call = types.FunctionCall(id="call_0", name=name, args=args)
+        return LlmResponse(content=types.ModelContent(types.Part(function_call=call)))
+
+    kid = agent("kid", with_id("lookup", {}), "found", tools=[lookup])
+    tracer = await talk(agent("a", with_id(*ask("kid")), "ok", tools=[AgentTool(kid)]), "hi")
+    assert told(tracer)[-2:] == ["result kid>a found", "reply a>user ok"]
 
 
 async def test_a_blocked_reply_is_an_error():

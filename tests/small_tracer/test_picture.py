@@ -149,13 +149,23 @@ def wait_for_the_test():
         time.sleep(0.05)
 
 def boom():
-    raise ValueError("bad")
+    raise ValueError("bad, with a message that fills more than one line")
 
 def desk(*script):
     return LlmAgent(name="desk", model=ScriptedModel(script), tools=[wait_for_the_test, boom])
 
 AWKWARD = {AWKWARD!r}
 """
+
+
+TEXT_IS_INSIDE = """svg => {
+    const holder = document.body.appendChild(document.createElement("div"));
+    holder.innerHTML = svg;
+    const frame = holder.querySelector("svg").viewBox.baseVal;
+    const boxes = [...holder.querySelectorAll(".messageText")].map(text => text.getBBox());
+    holder.remove();
+    return boxes.every(box => box.x + box.width <= frame.x + frame.width);
+}"""
 
 
 def test_in_jupyterlab_it_grows_live_is_drawn_once_and_keeps_text_as_text(lab, browser):
@@ -174,5 +184,6 @@ def test_in_jupyterlab_it_grows_live_is_drawn_once_and_keeps_text_as_text(lab, b
         first, again, awkward, failed = map(words_in, images)
         assert first == again and "Finished." in first and "ValueError:bad" in failed
         assert all(squeezed(text) + "." in awkward for text in AWKWARD)
+        assert all(page.evaluate(TEXT_IS_INSIDE, svg) for svg in images)
         assert outputs(page)[-1]["ename"] == "ValueError"
         expect(page.locator(BROKEN)).to_have_count(0)
