@@ -24,7 +24,28 @@ body.jp-Notebook img { max-width: 100%; height: auto; }
 body.jp-Notebook main { max-width: 1000px; margin: auto; }
 body.jp-Notebook .jp-RenderedHTMLCommon table { table-layout: auto; margin-left: 0; }
 body.jp-Notebook .jp-RenderedHTMLCommon :is(td, th) { text-align: left; }
+nav { display: flex; flex-wrap: wrap; gap: 8px 24px; padding: 8px 12px; font: 15px/1.5 sans-serif; }
+nav a { color: #0b5394; text-decoration: underline; }
 .on-paper { display: none; }
+/* On a phone, a picture keeps a readable size and scrolls. A shadow marks an edge with more behind
+   it: the white parts move with the content, and cover the shadow at its end. */
+@media screen and (max-width: 800px) {
+  body.jp-Notebook { padding: 0; }
+  body.jp-Notebook img { max-width: none !important; zoom: 0.8; }
+  body.jp-Notebook table { display: block; }
+  body.jp-Notebook :is(p, li) code { overflow-wrap: anywhere; }
+  body.jp-Notebook :is(td, th) { min-width: 7em; max-width: none; }
+  body.jp-Notebook :is(img, tr, .jp-InputArea-editor > *) { mix-blend-mode: multiply; }
+  body.jp-Notebook :is(table, .jp-InputArea-editor, .jp-RenderedSVG, .jp-RenderedHTMLCommon pre,
+      .pair > div, details:has(> img)) {
+    overflow-x: auto;
+    background:
+      linear-gradient(white, white) left / 24px 100% no-repeat local,
+      linear-gradient(white, white) right / 24px 100% no-repeat local,
+      linear-gradient(to right, #0005, transparent) left / 20px 100% no-repeat scroll,
+      linear-gradient(to left, #0005, transparent) right / 20px 100% no-repeat scroll;
+  }
+}
 @page { size: auto; margin: 14mm; }
 @media print {
   body.jp-Notebook { padding: 0 !important; print-color-adjust: exact; }
@@ -33,6 +54,7 @@ body.jp-Notebook .jp-RenderedHTMLCommon :is(td, th) { text-align: left; }
   body.jp-Notebook :is(.jp-InputArea-editor, .jp-OutputArea-output, .jp-RenderedHTMLCommon) {
     overflow: visible;
   }
+  nav { display: none; }
   .pair { break-inside: avoid; }
   .on-paper { display: block; }
   details:has(+ .on-paper) { display: none; }
@@ -68,6 +90,13 @@ def title_and_question(lesson: Path) -> tuple[str, str]:
     return title.removeprefix("# "), question.strip("*")
 
 
+def _title(notebook: Any, source: Path) -> str:
+    first = notebook.cells[0]
+    if first.cell_type != "markdown":
+        return source.name
+    return str(first.source).partition("\n")[0].removeprefix("# ").replace("`", "")
+
+
 def _write(notebook: Any, source: Path, folder: Path) -> Path:
     from nbconvert import HTMLExporter
 
@@ -80,7 +109,9 @@ def _write(notebook: Any, source: Path, folder: Path) -> Path:
         if cell.cell_type == "markdown":
             cell.source = _linked_to_pages(cell.source)
     exporter = HTMLExporter(raw_template=_TEMPLATE)
-    page, _ = exporter.from_notebook_node(notebook, {"metadata": {"name": source.stem}})
+    page, _ = exporter.from_notebook_node(
+        notebook, {"metadata": {"name": _title(notebook, source)}}
+    )
     target = folder / _page_name(source.name)
     target.write_text(_ANSWER.sub(_on_paper, page), encoding="utf-8")
     return target
@@ -103,5 +134,6 @@ def write_handouts(folder: Path) -> list[Path]:
         title, question = title_and_question(path)
         rows.append(f"| [{title}]({path.name}) | {question} |")
     rows += ["", "The [decision guide](decision-guide.md) is the course on one page."]
+    rows += ["The [reference page](reference.md) has the details that the core lessons leave out."]
     _write(new_notebook(cells=[new_markdown_cell("\n".join(rows))]), Path("index.md"), folder)
     return [_write(nbformat.read(path, as_version=4), path, folder) for path in lessons()]

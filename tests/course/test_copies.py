@@ -50,7 +50,7 @@ def test_start_copies_everything_with_outputs_cleared(start):
 def test_what_a_lesson_wrote_in_the_clone_is_not_handed_out(start):
     (copies.LESSONS / "my-diagram.md").write_text("From a run of the tests.", encoding="utf-8")
     start()
-    assert [path.name for path in start.folder.glob("*.md")] == ["decision-guide.md"]
+    assert {path.stem for path in start.folder.glob("*.md")} == {"decision-guide", "reference"}
 
 
 def test_starting_again_keeps_edits_restores_deletions_and_reports_updates(start):

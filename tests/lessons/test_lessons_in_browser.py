@@ -44,6 +44,8 @@ def test_start_opens_lesson_01(lab, browser):
         page.goto(f"{lab.url}/?token={lab.token}")
         expect(page.get_by_role("heading", name="01 · Why delegate")).to_be_visible()
         expect(page.locator(".jp-OutputArea-output")).to_have_count(0)
+        page.get_by_role("link", name="use a real model").click()
+        expect(page.get_by_role("heading", name="Use a real model")).to_be_visible()
 
 
 @pytest.mark.parametrize("path", lessons(), ids=lambda path: path.stem)
@@ -251,3 +253,28 @@ def test_on_a_phone_code_scrolls_and_the_page_does_not(browser, handouts):
         page.mouse.wheel(150, 0)
         page.wait_for_function("editor => editor.scrollLeft > 100", arg=editor.element_handle())
         assert page.evaluate("document.documentElement.scrollWidth") <= 390
+
+
+ON_A_PHONE = """() => {
+    const shown = selector => [...document.querySelectorAll(selector)].filter(e => e.offsetParent);
+    const scrolling = shown("main *").filter(
+        e => e.scrollWidth > e.clientWidth + 1 && getComputedStyle(e).overflowX == "auto");
+    const scales = shown("img").map(e => e.getBoundingClientRect().width / e.naturalWidth);
+    return {
+        scale: Math.min(1, ...scales),
+        unmarked: scrolling.filter(e => getComputedStyle(e).backgroundImage == "none")
+            .map(e => e.outerHTML.slice(0, 120)),
+        width: document.documentElement.scrollWidth,
+    };
+}"""
+
+
+def test_on_a_phone_pictures_stay_readable_and_all_that_scrolls_is_marked(browser, handouts):
+    with guarded_page(browser) as page:
+        page.set_viewport_size({"width": 390, "height": 800})
+        for handout in handouts[0].parent.iterdir():
+            page.goto(handout.as_uri())
+            page.locator("details").evaluate_all("all => all.forEach(each => each.open = true)")
+            found = page.evaluate(ON_A_PHONE)
+            assert found["scale"] > 0.79 and found["unmarked"] == [], handout.name
+            assert found["width"] <= 390 and "_" not in page.title().replace("single_turn", "")
