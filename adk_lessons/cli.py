@@ -210,7 +210,7 @@ def _project(args: argparse.Namespace) -> int:
         with _project_code():
             found = team_map(projects.load(args.agent), state)
         warnings = [f"Warning: {each}" for each in found.warnings]
-        _put(found, args.output, warnings)
+        _put(found, args.output, [*warnings, *(f"Note: {each}" for each in found.notes)])
         return 1 if args.strict and warnings else 0
     if (args.to or args.value) and args.real:
         raise ValueError("--to and --value steer only the offline model, so not with --real.")

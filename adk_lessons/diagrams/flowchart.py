@@ -5,11 +5,18 @@ from dataclasses import dataclass, field
 
 from .mermaid_text import escape, fit, pixels_of
 
-DOWN, UP, SIDEWAYS = "transfer", "up", "sideways"  # The three ways that a transfer can go.
+# The three ways that a transfer can go.
+DOWN = "transfer"
+UP = "up"
+SIDEWAYS = "sideways"
+BACK = "back"  # From a loop's last step to the loop.
 _WHOM = {UP: "parent", SIDEWAYS: "sibling"}
-_ORANGE, _BLUE, _GREY = "#f08c00", "#3c8cff", "#888888"
+_ORANGE = "#f08c00"
+_BLUE = "#3c8cff"
+_GREY = "#888888"
 _LAYOUT = {"nodeSpacing": 26, "rankSpacing": 45, "padding": 8, "wrappingWidth": 2000}  # We wrap.
-_LIST_PIXELS, _MOST_LISTED = 230, 4
+_LIST_PIXELS = 230
+_MOST_LISTED = 4
 
 
 @dataclass(eq=False)
@@ -20,6 +27,7 @@ class Box:
     lists: dict[str, list[str]] = field(default_factory=dict)  # Its tools and keys, by heading.
     ways: set[str] = field(default_factory=set)  # UP and SIDEWAYS, if it can transfer so.
     marks: dict[str, None] = field(default_factory=dict)
+    limit: str = ""  # Of a loop.
 
 
 @dataclass(frozen=True)
@@ -59,7 +67,8 @@ def _circles(arrows: list[Arrow]) -> list[list[Box]]:
 def _other_transfers(box: Box, is_a_sub_agent: bool, is_in_a_circle: bool) -> str:
     """What the arrows and circles leave unsaid: a called child is offered transfers too."""
     if is_a_sub_agent:
-        lacks = [_WHOM[way] for way in [UP, *[SIDEWAYS] * is_in_a_circle] if way not in box.ways]
+        drawn = [UP, SIDEWAYS] if is_in_a_circle else [UP]
+        lacks = [_WHOM[way] for way in drawn if way not in box.ways]
         return f"no transfer to {' or '.join(lacks)}" if lacks else ""
     offered = " or ".join(whom for way, whom in _WHOM.items() if way in box.ways)
     return offered and f"may transfer to {offered}"
@@ -67,6 +76,7 @@ def _other_transfers(box: Box, is_a_sub_agent: bool, is_in_a_circle: bool) -> st
 
 def _direction(root: Box, arrows: list[Arrow]) -> str:
     """Left to right, unless the team is so deep that it is narrower from the top down."""
+    arrows = [arrow for arrow in arrows if arrow.via != BACK]
     depths = {root: 1}
     for arrow in arrows:  # They come nearest first.
         depths.setdefault(arrow.receiver, depths.get(arrow.sender, 1) + 1)
@@ -74,8 +84,15 @@ def _direction(root: Box, arrows: list[Arrow]) -> str:
     return "TD" if max(depths.values()) > max(4, leaves) else "LR"
 
 
+def _shape(arrow: Arrow) -> str:
+    if arrow.via == BACK:
+        return "-.->"
+    return "<-->" if arrow.via == DOWN and UP in arrow.receiver.ways else "-->"
+
+
 def draw(boxes: list[Box], arrows: list[Arrow]) -> str:
-    ids, circles = {box: f"n{number}" for number, box in enumerate(boxes)}, _circles(arrows)
+    ids = {box: f"n{number}" for number, box in enumerate(boxes)}
+    circles = _circles(arrows)
     circled = {box for circle in circles for box in circle}
     sub_agents = {arrow.receiver for arrow in arrows if arrow.via == DOWN}
     lines = [
@@ -86,6 +103,7 @@ def draw(boxes: list[Box], arrows: list[Arrow]) -> str:
         label = _quoted(
             box.name,
             box.kind and f"({box.kind})",
+            box.limit,
             box.holds,
             _other_transfers(box, box in sub_agents, box in circled),
             *(line for heading, names in box.lists.items() for line in _listed(heading, names)),
@@ -93,7 +111,9 @@ def draw(boxes: list[Box], arrows: list[Arrow]) -> str:
         )
         lines.append(f"{ids[box]}[{label}]" if box.kind else f"{ids[box]}({label})")
         looks = [f"stroke:{_ORANGE},stroke-width:3px"] if box.holds else []
-        if looks := [*looks, "fill:#ff3c3c40"] if box.marks else looks:
+        if box.marks:
+            looks.append("fill:#ff3c3c40")
+        if looks:
             lines.append(f"style {ids[box]} {','.join(looks)}")
     for number, circle in enumerate(circles):
         is_mutual = all(SIDEWAYS in box.ways for box in circle)
@@ -101,9 +121,8 @@ def draw(boxes: list[Box], arrows: list[Arrow]) -> str:
         lines += [f'subgraph g{number} ["{title}"]', *map(ids.__getitem__, circle)]
         lines += ["end", f"style g{number} fill:#ff960020,stroke:{_ORANGE}"]
     for number, arrow in enumerate(arrows):
-        shape = "<-->" if arrow.via == DOWN and UP in arrow.receiver.ways else "-->"
         label = _quoted(fit(arrow.label, 300, 2))
-        colour = {DOWN: _ORANGE, "runs": _GREY}.get(arrow.via, _BLUE)
-        lines.append(f"{ids[arrow.sender]} {shape}|{label}| {ids[arrow.receiver]}")
+        colour = {DOWN: _ORANGE, "runs": _GREY, BACK: _GREY}.get(arrow.via, _BLUE)
+        lines.append(f"{ids[arrow.sender]} {_shape(arrow)}|{label}| {ids[arrow.receiver]}")
         lines.append(f"linkStyle {number} stroke:{colour},stroke-width:2px")
     return "\n".join(lines) + "\n"

@@ -47,6 +47,11 @@ def is_called(agent: BaseNode) -> bool:
     return getattr(agent, "mode", None) in (SINGLE_TURN, TASK)
 
 
+def is_a_pipeline(node: BaseNode) -> bool:
+    """Whether code runs an agent's children: Sequential, Parallel, Loop or a custom agent."""
+    return isinstance(node, BaseAgent) and not isinstance(node, LlmAgent)
+
+
 def lineage(agent: BaseAgent, root: BaseAgent | None = None) -> list[BaseAgent]:
     """An agent and its ancestors, up to `root`."""
     parent = agent.parent_agent
@@ -91,10 +96,8 @@ def transfer_targets(agent: BaseNode) -> list[BaseAgent]:
     """Whom ADK lets an agent transfer to: its children, then its parent, then its siblings."""
     if not isinstance(agent, LlmAgent):
         return []
-    targets, parent = (
-        [child for child in agent.sub_agents if not is_called(child)],
-        agent.parent_agent,
-    )
+    targets = [child for child in agent.sub_agents if not is_called(child)]
+    parent = agent.parent_agent
     if isinstance(parent, LlmAgent):
         if not agent.disallow_transfer_to_parent:
             targets.append(parent)

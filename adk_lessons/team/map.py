@@ -1,7 +1,7 @@
 """team_map: who can hand work to whom, and what looks like a mistake. Nothing is run."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,7 +21,10 @@ from ..wording import counted
 from . import links
 from .links import RUNS, TRANSFER
 from .mistakes import RULES
+from .notes import notes_on
 from .survey import Survey, keys_read
+
+_LOOPS = ("LoopAgent",)  # By name, because the class is deprecated.
 
 
 class Edge(NamedTuple):
@@ -36,6 +39,7 @@ class TeamMap:
     warnings: list[str]
     keeps_user: list[str]  # The agents that can take the user's next message.
     _mermaid: str
+    notes: list[str] = field(default_factory=list)  # True of the team, and no sign of a mistake.
 
     def to_mermaid(self) -> str:
         return self._mermaid
@@ -45,11 +49,12 @@ class TeamMap:
         save_diagram(self._mermaid, Path(path))
 
     def __repr__(self) -> str:
-        edges, warnings = counted(len(self.edges), "edge"), counted(len(self.warnings), "warning")
+        edges = counted(len(self.edges), "edge")
+        warnings = counted(len(self.warnings), "warning")
         return f"<TeamMap: {edges}, {warnings}>"
 
     def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
-        plain = "\n".join([repr(self), *self.warnings])
+        plain = "\n".join([repr(self), *self.warnings, *self.notes])
         return {**Diagram(self._mermaid)._repr_mimebundle_(), "text/plain": plain}
 
     def _ipython_display_(self) -> None:
@@ -57,6 +62,7 @@ class TeamMap:
 
         display(self._repr_mimebundle_(), raw=True)
         display(*(callout(f"⚠ {warning}", BAD) for warning in self.warnings))
+        display(*(callout(f"Note: {note}") for note in self.notes))
 
 
 def team_map(root_agent: BaseNode | App, state: Iterable[str] = ()) -> TeamMap:
@@ -66,11 +72,7 @@ def team_map(root_agent: BaseNode | App, state: Iterable[str] = ()) -> TeamMap:
     mistakes = [mistake for rule in RULES for mistake in rule(team)]
     for mistake in mistakes:
         boxes[id(mistake.about)].marks[mistake.mark] = None
-    arrows = [
-        picture.Arrow(boxes[id(sender)], boxes[id(receiver)], via, label)
-        for node in team.members
-        for sender, receiver, via, label in _arrows_from(node, team)
-    ]
+    arrows = [arrow for node in team.members for arrow in _arrows_from(node, team, boxes)]
     edges = (
         Edge(node.name, link.receiver.name, RUNS if link.via == NODE else link.via)
         for node in team.members
@@ -82,6 +84,7 @@ def team_map(root_agent: BaseNode | App, state: Iterable[str] = ()) -> TeamMap:
         list(dict.fromkeys(warnings)),
         [node.name for node in team.members if id(node) in team.holders],
         picture.draw(list(boxes.values()), arrows),
+        [mask_named(note) for note in notes_on(team)],
     )
 
 
@@ -96,6 +99,9 @@ def _box(node: BaseNode, team: Survey) -> picture.Box:
         for link in team.links[id(node)]:
             if link.via == TRANSFER and id(link.receiver) not in below:
                 box.ways.add(picture.UP if link.receiver is node.parent_agent else picture.SIDEWAYS)
+    elif is_a(node, _LOOPS):
+        limit = getattr(node, "max_iterations", None)
+        box.limit = "no max_iterations" if limit is None else f"max_iterations={limit}"
     return box
 
 
@@ -108,29 +114,48 @@ def _kind_of(node: BaseNode) -> str:
     return {"FunctionNode": "function", "JoinNode": "join", "ToolNode": "tool"}.get(kind, kind)
 
 
-def _arrows_from(node: BaseNode, team: Survey) -> Iterator[tuple[BaseNode, BaseNode, str, str]]:
+def _arrows_from(
+    node: BaseNode, team: Survey, boxes: dict[int, picture.Box]
+) -> Iterator[picture.Arrow]:
+    if isinstance(node, Workflow):
+        yield from _workflow_arrows(node, boxes)
+        return
+    steps = team.down(node)
+    for number, link in enumerate(steps, 1):
+        label = _label(node, link.via, number)
+        yield picture.Arrow(boxes[id(node)], boxes[id(link.receiver)], link.via, label)
+    if steps and _repeats(node):
+        last = boxes[id(steps[-1].receiver)]
+        yield picture.Arrow(last, boxes[id(node)], picture.BACK, "repeats from step 1")
+
+
+def _repeats(node: BaseNode) -> bool:
+    limit = getattr(node, "max_iterations", None)
+    return is_a(node, _LOOPS) and (limit is None or limit > 1)
+
+
+def _label(sender: BaseNode, via: str, number: int) -> str:
+    if via == NODE:
+        return "called as a tool"
+    if is_a(sender, IN_ORDER):
+        return f"runs, step {number}"
+    if is_a(sender, AT_ONCE):
+        return "runs at once"
+    if via == RUNS:
+        return "may run"  # The code of a custom agent decides.
+    return via
+
+
+def _workflow_arrows(flow: Workflow, boxes: dict[int, picture.Box]) -> Iterator[picture.Arrow]:
     """A workflow's steps are drawn in their order, which says more than an arrow to each."""
-    if isinstance(node, Workflow) and node.graph:
-        for edge in node.graph.edges:
+    for edge in flow.graph.edges if flow.graph else []:
+        start = flow if edge.from_node is START else inner_node(edge.from_node)
+        end = inner_node(edge.to_node)
+        if edge.route is None:
+            label = "runs" if start is flow else "then"
+        else:
             routes = edge.route if isinstance(edge.route, list) else [edge.route]
             label = " or ".join("otherwise" if r == DEFAULT_ROUTE else f"on {r}" for r in routes)
-            start, plain = (node, "runs") if edge.from_node is START else (edge.from_node, "then")
-            label, end = plain if edge.route is None else label, inner_node(edge.to_node)
-            yield (
-                inner_node(start),
-                end,
-                RUNS,
-                label + ", for each item" * (end is not edge.to_node),
-            )
-        return
-    for number, link in enumerate(team.down(node), 1):
-        via, label = link.via, link.via
-        if via == NODE:
-            label = "called as a tool"
-        elif is_a(node, IN_ORDER):
-            label = f"runs, step {number}"
-        elif is_a(node, AT_ONCE):
-            label = "runs at once"
-        elif via == RUNS:
-            label = "may run"  # The code of a custom agent decides.
-        yield node, link.receiver, via, label
+        if end is not edge.to_node:
+            label += ", for each item"
+        yield picture.Arrow(boxes[id(start)], boxes[id(end)], RUNS, label)

@@ -1,7 +1,6 @@
 """What the map warns of: one function for each mistake. A false warning is worse than none."""
 
 import inspect
-import re
 from collections.abc import Iterator
 from textwrap import shorten
 from typing import NamedTuple
@@ -9,14 +8,15 @@ from typing import NamedTuple
 from google.adk.agents import BaseAgent, LlmAgent
 from google.adk.tools import AgentTool, FunctionTool, exit_loop
 from google.adk.tools.base_toolset import BaseToolset
-from google.adk.workflow import START, BaseNode, JoinNode, Workflow
+from google.adk.workflow import START, BaseNode, Workflow
 
 from .. import adk_internals as adk
 from ..steps import AGENT_TOOL, NODE, SINGLE_TURN, TASK
 from ..wording import listed
-from . import links, prose
+from . import advice, links, prose
 from .links import RUNS, TRANSFER
-from .survey import Survey, after, instruction_of, keys_read
+from .state_keys import unwritten_keys
+from .survey import Survey, after, instruction_of
 
 
 class Mistake(NamedTuple):
@@ -47,16 +47,18 @@ def waits_for_a_transfer(team: Survey) -> Found:
         children = {e.name: e.receiver for e in team.down(parent, TRANSFER) if e.name not in called}
         if not children:
             continue
-        for quote, names in prose.expectations(instruction_of(parent), [*children], bool(called)):
-            if not any(_is_sent_on(children[name], parent) for name in names):
+        tools = [*called, *links.tools_of(parent)]
+        sent_on = {name for name, child in children.items() if _is_sent_on(child, parent)}
+        for quote, names in prose.expectations(instruction_of(parent), [*children], tools):
+            if sent_on.isdisjoint(names):
+                fix = advice.to_get_answers(team, parent, [children[name] for name in names])
                 yield Mistake(
                     parent,
                     "waits for a sub-agent?",
                     "03",
                     f"Does {parent.name} expect {listed(names[:4])} to report back? It is told: "
-                    f"{_quoted(quote)} But a sub-agent takes over and answers the user, and "
-                    f"{parent.name} is not asked again. To get a result back, put the child in "
-                    "tools as an AgentTool, with a model of its own.",
+                    f"{_quoted(quote)} But a sub-agent answers instead of {parent.name}, and "
+                    f"{parent.name} is not called again. {fix}",
                 )
                 break
 
@@ -69,7 +71,7 @@ def names_a_stranger(team: Survey) -> Found:
     for agent in team.agents:
         has_a_toolset = any(isinstance(tool, BaseToolset) for tool in agent.tools)
         strangers: dict[str, str] = {}
-        for name, quote, may_be_a_tool in prose.receivers(instruction_of(agent)):
+        for quote, name, may_be_a_tool in prose.agents_named(instruction_of(agent)):
             spellings = {prose.squeezed(name), prose.squeezed(f"{name} agent")}
             if not spellings & known and not (may_be_a_tool and has_a_toolset):
                 strangers.setdefault(name, quote)
@@ -85,31 +87,31 @@ def names_a_stranger(team: Survey) -> Found:
             )
 
 
-def _may_write_any_key(node: BaseNode) -> bool:
-    """Whether a node runs code of the project that is given the state."""
-    if links.callbacks_of(node):
-        return True
-    if not isinstance(node, LlmAgent):
-        plain = isinstance(node, Workflow | JoinNode) or adk.is_a(node, adk.IN_ORDER + adk.AT_ONCE)
-        return not (plain and type(node).__module__.startswith("google.adk."))
-    for tool in node.tools:
-        code = getattr(tool, "func", tool)
-        if not (isinstance(tool, BaseNode) or code.__module__.startswith("google.adk.")):
-            takes = str(inspect.signature(code)) if callable(code) else "context"
-            if re.search("context|ctx", takes, re.I):
-                return True
-    return not type(node).__module__.startswith("google.adk.")
+def transfers_out_of_reach(team: Survey) -> Found:
+    for agent in team.agents:
+        asked = {each.name: each.sentence for each in prose.transfers(instruction_of(agent))}
+        if not asked:
+            continue
+        reached = {node.name for node in team.reached_by_transfers(agent)}
+        out_of_reach = {n.name for n in team.members if isinstance(n, BaseAgent)} - reached
+        called = {link.receiver.name for link in team.down(agent)}
+        for name, quote in asked.items():
+            if name in out_of_reach:
+                fix = "Remove that transfer from the instruction."
+                if name in called:
+                    fix = f"Tell it to call {name} as a tool instead."
+                yield Mistake(
+                    agent,
+                    f"cannot transfer to {name}",
+                    "03",
+                    f"{agent.name} is told: {_quoted(quote)} But ADK does not let it transfer to "
+                    f"{name}, so trying causes an error. {fix}",
+                )
 
 
 def reads_an_unwritten_key(team: Survey) -> Found:
-    if team.plugins or any(map(_may_write_any_key, team.members)):
-        return
-    somewhere = {agent.output_key for agent in team.agents}
     for agent in team.agents:
-        needed = [key for key, is_needed in keys_read(agent).items() if is_needed]
-        earlier = team.before(agent) if somewhere.intersection(needed) else []
-        written = team.starting_keys | {getattr(node, "output_key", "") for node in earlier}
-        if keys := [f"{{{key}}}" for key in needed if key not in written]:
+        if keys := [f"{{{key}}}" for key in unwritten_keys(team, agent)]:
             yield Mistake(
                 agent,
                 f"nothing writes {keys[0]}",
@@ -158,7 +160,7 @@ def one_key_in_two_branches(team: Survey) -> Found:
                     f"overwrites {key}",
                     "09",
                     f"{listed(names)} run side by side with the same output_key, {key}. Only the "
-                    "last to finish is kept. Give each a key of its own.",
+                    "last to finish is kept. Give all but one of them another key.",
                 )
 
 
@@ -171,7 +173,8 @@ def exits_no_loop(team: Survey) -> Found:
                 and type(node).__name__ not in ("SequentialAgent", *adk.AT_ONCE)
                 for node in around
             )
-            if not any(may_loop):
+            ends_a_race = adk.is_a(agent.parent_agent, adk.AT_ONCE)  # It stops the other branches.
+            if not (ends_a_race or any(may_loop)):
                 yield Mistake(
                     agent,
                     "exit_loop, and no loop",
@@ -186,10 +189,10 @@ def cannot_reach_the_user(team: Survey) -> Found:
     for caller in team.agents:
         for link in team.down(caller, AGENT_TOOL):
             where = f"inside the AgentTool {link.name} of {caller.name}"
-            fix = "Move it to an agent that talks to the user."
-            if isinstance(link.receiver, LlmAgent):
-                fix = f'Put {link.name} in sub_agents, with mode="single_turn".'
             for node in team.below(link.receiver):
+                fix = "Give the tool to an agent that is not inside an AgentTool."
+                if node is link.receiver and advice.can_be_single_turn(team, caller, node):
+                    fix = f'Move {node.name} from tools to sub_agents, with mode="single_turn".'
                 for tool in filter(adk.asks_for_confirmation, links.everything_called_by(node)):
                     what = getattr(tool, "name", "its tools")
                     yield Mistake(
@@ -205,8 +208,7 @@ def cannot_reach_the_user(team: Survey) -> Found:
                         "cannot ask the user",
                         "06",
                         f"{node.name} is a task {where}. Its question ends the call and never "
-                        "reaches the user. Put the task in the sub_agents of an agent that talks "
-                        "to the user.",
+                        f"reaches the user. {advice.to_let_a_task_ask(team, node)}",
                     )
 
 
@@ -221,10 +223,28 @@ def task_never_starts(team: Survey) -> Found:
                         "never started",
                         "06",
                         f"{parent.name} is offered the task {task.name}, but ADK never starts a "
-                        f"task below {above.name} ({kind}), and raises no error. Make {task.name} "
-                        'mode="single_turn", or move it under an agent that talks to the user.',
+                        f"task below {above.name} ({kind}), and raises no error. "
+                        f"{advice.to_let_a_task_ask(team, task.receiver)} Otherwise, "
+                        f"{advice.instead_of_a_mode(team, task.receiver)}",
                     )
                     break
+
+
+def single_turn_below_a_pipeline(team: Survey) -> Found:
+    """An AgentTool runs its agent as the root of a new runner, so that agent counts as a root."""
+    agent_tools = (link for agent in team.agents for link in team.down(agent, AGENT_TOOL))
+    for root in [team.root, *(link.receiver for link in agent_tools)]:
+        where = "is the root agent" if root is team.root else "is the agent of an AgentTool"
+        for link in team.failing_calls(root):
+            if link.via == SINGLE_TURN:
+                yield Mistake(
+                    link.receiver,
+                    "fails when called",
+                    "06",
+                    f"{link.name} is a single_turn child, and fails when it is called, because "
+                    f"{root.name} ({type(root).__name__}) {where}. "
+                    f"To fix this, {advice.instead_of_a_mode(team, link.receiver)}",
+                )
 
 
 def task_cannot_resume(team: Survey) -> Found:
@@ -274,7 +294,8 @@ def mixes_a_built_in(team: Survey) -> Found:
             f"cannot mix {built_in}",
             "03",
             f"{agent.name} has {built_in} on a model that is not Gemini 3 or newer, {outcome}. Use "
-            f"a newer model, or give {built_in} to an AgentTool child that has nothing else.",
+            f"a newer model, or give {built_in} to an AgentTool child that has a model of "
+            "its own and no other tool.",
         )
 
 
@@ -304,9 +325,10 @@ def shares_a_name(team: Survey) -> Found:
 def has_no_description(team: Survey) -> Found:
     for parent in team.agents:
         for link in team.down(parent):
-            child, is_known = link.receiver, prose.name_pattern([link.name]).search
-            is_told = is_known(instruction_of(parent)) or callable(parent.instruction)
-            if not (child.description.strip() or is_told or links.is_remote(child)):
+            child = link.receiver
+            if child.description.strip() or links.is_remote(child) or callable(parent.instruction):
+                continue
+            if not prose.name_pattern([link.name]).search(instruction_of(parent)):
                 yield Mistake(
                     child,
                     "no description",
@@ -316,12 +338,21 @@ def has_no_description(team: Survey) -> Found:
                 )
 
 
+def _default_differs(child: LlmAgent, model: str) -> bool:
+    try:
+        return links.model_name(child) != model
+    except (ImportError, ValueError):  # The default model needs a package that is not installed.
+        return False
+
+
 def inherits_no_model(team: Survey) -> Found:
     for caller in filter(links.named_model, team.agents):
+        model = links.model_name(caller)
         for link in team.down(caller, AGENT_TOOL, NODE):
             for child in team.below(link.receiver, RUNS):
-                is_unnamed = isinstance(child, LlmAgent) and not links.named_model(child)
-                if is_unnamed and (model := links.model_name(caller)) != LlmAgent.DEFAULT_MODEL:
+                if not isinstance(child, LlmAgent) or links.named_model(child):
+                    continue
+                if _default_differs(child, model):
                     yield Mistake(
                         child,
                         "inherits no model",
@@ -334,12 +365,14 @@ def inherits_no_model(team: Survey) -> Found:
 RULES = (
     waits_for_a_transfer,
     names_a_stranger,
+    transfers_out_of_reach,
     reads_an_unwritten_key,
     attached_twice,
     one_key_in_two_branches,
     exits_no_loop,
     cannot_reach_the_user,
     task_never_starts,
+    single_turn_below_a_pipeline,
     task_cannot_resume,
     mixes_a_built_in,
     shares_a_name,

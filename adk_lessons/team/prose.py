@@ -1,32 +1,72 @@
-"""What is looked for in an instruction. In doubt, the map says nothing."""
+"""The few English phrases that the map looks for in an instruction.
+
+Each must have only one meaning, because a false warning is worse than none. Most wording is
+therefore missed. The map's notes do not depend on wording, and cover those teams.
+"""
 
 import re
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
-_RESULT = r"(?:result|output|response|answer|finding|report|repl(?:y|ie)|summar(?:y|ie)|draft)s?"
-_USE = (
-    r"\b(?:use|present|combine|summari[sz]e|synthesi[sz]e|relay|show|review|take|collect|gather"
-    r"|aggregate|compile|merge|receive|format|display|integrate|pass|return|give|check|share)\b"
+# Longer text with no full stop is a table or a list. Skipping it keeps the search time linear.
+_LONGEST_SENTENCE = 500
+_SENTENCE_END = re.compile(r"(?<=[^\d\s][.!?])\s+|\n(?![ \t]*[a-z`(])")
+_NEGATION = re.compile(r"\b(?:not|never|no|without|cannot)\b|n['’]t\b", re.I)
+_MARKS = r"""[`*"']*"""  # Markdown or quotes around a name.
+
+_ASK = r"\b(?:ask|call|consult|(?:delegate|transfer) (?:\w+ ){0,3}?to) (?:the )?"
+_PERSON = re.compile(r"\b(?:user|customer|client|caller|student|patient|traveller)s?\b", re.I)
+_WHEN = r"\b(?:when|once|after) (?:the )?"
+_COMBINE = r"\b(?:combine|merge|synthesi[sz]e|summari[sz]e) "
+_ANSWERS = r"(?:answers|responses|results|outputs|findings)\b"
+_IT_REPORTS_BACK = re.compile(rf"{_WHEN}it reports back\b", re.I)
+_COMBINE_THEIRS = re.compile(rf"{_COMBINE}(?:their|both) {_ANSWERS}", re.I)
+_COMBINE_ALL = re.compile(
+    rf"{_COMBINE}(?:the )?{_ANSWERS} (?:from|of) (?:the|your|all|both) sub[- _]?agents\b", re.I
 )
-_ASK = r"\b(?:ask|call|use|invoke|delegate|transfer|send|pass|hand|run|route|consult|have)\b"
-_ENDS = (
-    r"(?:(?:has|have|is|are) )?(?:return(?:s|ed)?|reports? back|respond(?:s|ed)?|repl(?:y|ies|ied)"
-    r"|answer(?:s|ed)|finish(?:es|ed)?|complete[sd]?|done|comes? back|provide[sd]|gives)\b"
+
+# As a command only: in "if the user wants to transfer to savings", money is transferred.
+_TRANSFER_TO = re.compile(
+    r"(?:^[\W\d]*|[,:;] |\b(?:then|and|always|must|should) )transfer "
+    r"(?:(?:control|the user|the conversation) )?(?:back )?to (?:the )?"
+    rf"{_MARKS}(?P<name>\w+)\b(?!['’]s)",
+    re.I,
 )
-_ANY_CHILD = r"(?:sub[- _]?agent|specialist|agent)s?"
-_THE = r"(?:(?:the|each|both|all|your|their|these|that) )*"
-_NEGATION = re.compile(r"\b(?:not|never|no|without|cannot)\b|n['’]t\b")
-_CONDITION = re.compile(r"\b(?:if|when|unless|otherwise|else|or|either|depending)\b")
-_PERSON = r"\b(?:user|customer|client|caller|student|patient|traveller|human)s?\b"
-_IS_SOMEBODY = re.compile(r"(?:[eo]r|ist|yst|agent|expert|assistant|bot|critic)$")
-_TOPIC = re.compile(rf"({_PERSON}) (?:\w+ )?(?:ask|want|say|need)s?\b[^,.:;]*", re.I)
-CHILD = "\0"  # Stands for a child's name.
+_HAND_TO = re.compile(
+    r"(?<!set )(?<!the )"  # Not the noun in "Set route to" or "the route to".
+    r"\b(?:(?P<handover>(?:transfer|delegate|hand|route|escalate)s?\b[^.`]{0,60}?\bto)"
+    r"|(?:pass|send|forward)\b[^.`]{0,60}?\bto|call|use|invoke|ask|consult) (?:the )?"
+    rf"(?P<marks>{_MARKS})(?P<name>[A-Za-z]\w+)(?P<then_agent>{_MARKS} (?:sub-?)?agent\b)?",
+    re.I,
+)
+_NOT_A_NAME = re.compile(r"(?:transferto|sub|root|parent|user)agents?|agenttool")
 
 
-def sentences(text: str) -> list[str]:
-    """A line that begins in lower case goes on from the one before."""
-    pieces = re.split(r"(?<=[^\d\s][.!?])\s+|\n(?![ \t]*[a-z`(])", text)
-    return [piece for piece in (" ".join(each.split()) for each in pieces) if piece]
+class Expectation(NamedTuple):
+    """A sentence that needs the answers of these sub-agents."""
+
+    sentence: str
+    children: list[str]
+
+
+class Mention(NamedTuple):
+    """A sentence that hands work to this name."""
+
+    sentence: str
+    name: str
+    may_be_a_tool: bool = False
+
+
+def _sentences(text: str) -> list[str]:
+    """A line that begins in lower case continues the one before."""
+    pieces = (" ".join(piece.split()) for piece in _SENTENCE_END.split(text))
+    return [piece for piece in pieces if piece]
+
+
+def _commands(instruction: str) -> list[str]:
+    """The sentences that are worth reading: not too long, and not about what must not be done."""
+    short = (each for each in _sentences(instruction) if len(each) <= _LONGEST_SENTENCE)
+    return [each for each in short if not _NEGATION.search(each)]
 
 
 def name_pattern(names: Iterable[str]) -> re.Pattern[str]:
@@ -36,76 +76,42 @@ def name_pattern(names: Iterable[str]) -> re.Pattern[str]:
 
 
 def squeezed(name: str) -> str:
+    """A name without capitals, spaces and underscores, to compare two spellings."""
     return re.sub(r"[\W_]", "", name).lower()
 
 
-def _without_topics(sentence: str, children: list[str]) -> str:
-    """Less what a user asks about, and "the payment", which is a thing and not that child."""
-    things = [n for n in children if n.isalpha() and not _IS_SOMEBODY.search(n.lower())]
-    thing = rf"\bthe (?:{'|'.join(things) or CHILD})\b(?! {_ANY_CHILD})"
-    return _TOPIC.sub(r"\1", re.sub(thing, "something", sentence, flags=re.I))
+def _asked_in(text: str, children: list[str], tools: list[str]) -> list[str]:
+    """The children that a text asks. None, if "it" or "their" could then mean a tool or a user."""
+    asked = re.search(rf"{_ASK}{_MARKS}({name_pattern(children).pattern})", text, re.I)
+    if asked is None:
+        return []
+    rest = text[asked.start(1) :]
+    if _PERSON.search(rest) or (tools and name_pattern(tools).search(rest)):
+        return []
+    return [child for child in children if name_pattern([child]).search(rest)]
 
 
-def _awaits(plain: str, before: str, any_child: str) -> bool:
-    """Whether a sentence takes it that a child returns. `before` is the sentence before."""
-    child = rf"{_THE}(?:{CHILD}(?: {_ANY_CHILD})?|{any_child})"
-    signs = [
-        rf"\b(?:wait for|await) (?:{_THE}{_RESULT} (?:from|of) )?{child}",
-        rf"\b(?:when|once|after) {child} {_ENDS}",
-        rf"(?:{_USE}|\breceiving).{{0,40}}{_RESULT} (?:from|of|returned by) {child}",
-        rf"{_USE} {child}(?:'s|') (?:\w+ )?{_RESULT}",
-    ]
-    # "Transfer to writer to present the results" is the child's job, so a new clause must begin.
-    clause = r"(?:^[\W\d]*|\bthen,? |\band )"
-    of_the_call = rf"{clause}{_USE} (?:\w+ )?(?:the|that) (?:result|output|response|finding)"
-    by_a_pronoun = (
-        rf"\bwait for (?:it|them|its|their)\b|\b(?:when|once|after) (?:it|they) {_ENDS}"
-        rf"|(?:{_USE}|\bbased on) (?:its|their|both) (?:\w+ )?{_RESULT}"
-    )
-    # These count only if a child was named just before, and no person since.
-    asked = rf"(?:{_ASK}|\bto|\bfrom) {_THE}{CHILD}"
-    leads = {
-        by_a_pronoun: asked,
-        of_the_call: rf"{asked}(?!.*\bto\b)",
-        rf"\bthen {_USE} (?:it|them|those|these)\b": asked,
-        rf"\b(?:pass|give|send|feed) (?:them|those|these|that)\b.{{0,30}} to {_THE}{CHILD}": (
-            rf"\b(?:get|obtain|collect|gather)\b.{{0,40}} from {_THE}{CHILD}"
-        ),
-    }
-    return any(re.search(sign, plain) for sign in signs) or any(
-        re.search(rf"{lead}(?!.*{_PERSON})", f"{before} {plain[: found.start()]}")
-        for sign, lead in leads.items()
-        for found in re.finditer(sign, plain)
-    )
-
-
-def expectations(
-    instruction: str, children: list[str], has_tools: bool
-) -> Iterator[tuple[str, list[str]]]:
-    """Each sentence that needs one of these children to report back, with those that it names."""
-    pattern, by_spelling = name_pattern(children), {squeezed(name): name for name in children}
-    any_child = r"sub[- _]?agents?" if has_tools else _ANY_CHILD  # "The agent" may be a tool.
-    before, earlier = "", list[str]()
-    for sentence in sentences(instruction):
-        about = _without_topics(sentence, children)
-        bare = re.sub(r"[`*\"“”]|(?<!\w)'|'(?![s ])", "", about.replace("’", "'"))
-        bare = re.sub(r"(?<!s)' ", " ", bare)
-        named = [by_spelling[squeezed(found)] for found in pattern.findall(bare)]
-        plain = pattern.sub(CHILD, bare).lower()
-        both = f"{before} {plain}"
-        in_order = rf"{_ASK}[^{CHILD}]*{CHILD}(?:(?!{_PERSON}).)*"
-        onwards = r"then|after that|afterwards|next|finally|step \d"
-        in_order += rf"\b(?:{onwards})[,:.]? {_ASK}[^{CHILD}.]*{CHILD}"
-        involved = list(dict.fromkeys([*earlier, *named]))
-        if not _NEGATION.search(plain):
-            if _awaits(plain, before, any_child):
-                looks_back = not named or re.search(r"\b(?:them|those|these|that)\b", plain)
-                yield sentence, (involved if looks_back else list(dict.fromkeys(named))) or children
-            elif (
-                named and involved[1:] and re.search(in_order, both) and not _CONDITION.search(both)
-            ):
-                yield sentence, involved
-        before, earlier = plain, named
+def expectations(instruction: str, children: list[str], tools: list[str]) -> Iterator[Expectation]:
+    """Each sentence that says outright that a sub-agent's answer comes back."""
+    names = name_pattern(children).pattern
+    reports_back = re.compile(rf"{_WHEN}{_MARKS}({names}){_MARKS}(?: agent)? reports back\b", re.I)
+    sentences = _sentences(instruction)
+    commands = set(_commands(instruction))
+    for previous, sentence in zip(["", *sentences], sentences, strict=False):
+        if sentence not in commands:
+            continue
+        lead = previous if previous in commands else ""
+        if found := reports_back.search(sentence):
+            yield Expectation(sentence, [c for c in children if squeezed(c) == squeezed(found[1])])
+        elif found := _IT_REPORTS_BACK.search(sentence):
+            if asked := _asked_in(f"{lead} {sentence[: found.start()]}", children, tools):
+                yield Expectation(sentence, asked)
+        elif found := _COMBINE_THEIRS.search(sentence):
+            asked = _asked_in(f"{lead} {sentence[: found.start()]}", children, tools)
+            if len(asked) > 1:
+                yield Expectation(sentence, asked)
+        elif _COMBINE_ALL.search(sentence) and not tools:  # People call agent tools sub-agents too.
+            yield Expectation(sentence, children)
 
 
 def sends_on(instruction: str, others: list[str]) -> bool:
@@ -114,27 +120,22 @@ def sends_on(instruction: str, others: list[str]) -> bool:
     verb = r"\b(?:hand|delegate|route|pass|send|return|go|report|escalate)\w*\b"
     sign = rf"transfer_to|\btransfer\w*\b.{{0,60}}\b(?:to|back)\b|{verb}.{{0,40}}\b{whom}\b"
     allowed = re.sub(r"\b(?:not|never|don['’]t) \w+", "", instruction, flags=re.I)
-    return any(re.search(sign, sentence, re.I) for sentence in sentences(allowed))
+    return any(re.search(sign, sentence, re.I) for sentence in _sentences(allowed))
 
 
-_HANDING = re.compile(
-    r"(?<!set )(?<!the )"  # "Set route to", "the route to".
-    r"\b(?:(?P<sure>(?:transfer|delegate|hand|route|escalate)s?\b[^.`]{0,60}?\bto)"
-    r"|(?:pass|send|forward)\b[^.`]{0,60}?\bto|call|use|invoke|ask|consult) (?:the )?"
-    r"""(?P<mark>[`*"']*)(?P<name>[A-Za-z]\w+)(?P<then>[`*"']* (?:sub-?)?agent\b)?""",
-    re.I,
-)
+def transfers(instruction: str) -> Iterator[Mention]:
+    """Each "Transfer to NAME". The name may be that of an agent, or of anything else."""
+    for sentence in _commands(instruction):
+        for found in _TRANSFER_TO.finditer(sentence):
+            yield Mention(sentence, found["name"])
 
 
-def receivers(instruction: str) -> Iterator[tuple[str, str, bool]]:
-    """Each agent's name that work is handed to, its sentence, and if it could be a tool instead."""
-    for sentence in sentences(instruction):
-        for found in [] if _NEGATION.search(sentence.lower()) else _HANDING.finditer(sentence):
+def agents_named(instruction: str) -> Iterator[Mention]:
+    """Each name that work is handed to, if it is written as code and is called an agent."""
+    for sentence in _commands(instruction):
+        for found in _HAND_TO.finditer(sentence):
             name = found["name"]
-            is_code = found["mark"].startswith("`") or re.search(r"_|[a-z][A-Z]", name)
-            is_an_agent = found["then"] or found["sure"] or re.search(r"\w[aA]gent$", name)
-            is_adks = re.fullmatch(
-                r"(?:transferto|sub|root|parent)agents?|agenttool", squeezed(name)
-            )
-            if is_code and is_an_agent and not is_adks:
-                yield name, sentence, not found["sure"]
+            is_code = found["marks"].startswith("`") or re.search(r"_|[a-z][A-Z]", name)
+            is_an_agent = found["then_agent"] or re.search(r"\w[aA]gent$", name)
+            if is_code and is_an_agent and not _NOT_A_NAME.fullmatch(squeezed(name)):
+                yield Mention(sentence, name, may_be_a_tool=not found["handover"])

@@ -7,7 +7,7 @@ from google.adk.apps import App
 from google.adk.workflow import START, BaseNode, Workflow
 
 from ..adk_internals import AT_ONCE, IN_ORDER, PLACEHOLDER, inner_node, is_a
-from ..steps import AGENT_TOOL, SINGLE_TURN, TASK
+from ..steps import AGENT_TOOL, NODE, SINGLE_TURN, TASK
 from . import links as team
 from .links import RUNS, TRANSFER, Link
 from .next_agent import keeps_turn
@@ -22,11 +22,14 @@ def instruction_of(agent: BaseNode) -> str:
 def keys_read(agent: BaseNode) -> dict[str, bool]:
     """The state keys that an agent's instruction names, and whether it needs each."""
     found = PLACEHOLDER.findall(instruction_of(agent))
-    return {key: (key, "") in found for key, _ in found}
+    needed = {key for key, question_mark in found if not question_mark}
+    return {key: key in needed for key, _ in found}
 
 
 def _spread(start: BaseNode, onward: Callable[[BaseNode], Iterable[BaseNode]]) -> list[BaseNode]:
-    found, seen = [start], {id(start)}
+    """`start`, and all that `onward` leads to, however indirectly."""
+    found = [start]
+    seen = {id(start)}
     for node in found:
         for each in onward(node):
             if id(each) not in seen:
@@ -39,7 +42,8 @@ class Survey:
     def __init__(self, given: BaseNode | App, starting_keys: Iterable[str]) -> None:
         self.root = team.root_of(given, "team_map")
         self.plugins = given.plugins if isinstance(given, App) else []
-        self.starting_keys = set(starting_keys)
+        is_one_key = isinstance(starting_keys, str)
+        self.starting_keys = {starting_keys} if is_one_key else set(starting_keys)
         self.members = team.members(self.root)
         self.agents = [node for node in self.members if isinstance(node, LlmAgent)]
         self.links = {id(node): list(team.links_from(node)) for node in self.members}
@@ -59,30 +63,58 @@ class Survey:
         """A node, and all that it can start, however indirectly."""
         return _spread(node, lambda each: (link.receiver for link in self.down(each, *ways)))
 
+    def same_runner(self, root: BaseNode) -> list[BaseNode]:
+        """A node and all below it, less what is inside an AgentTool, which has its own runner."""
+        return self.below(root, TRANSFER, RUNS, SINGLE_TURN, TASK, NODE)
+
+    def failing_calls(self, root: BaseNode) -> list[Link]:
+        """The calls that fail if `root` is a runner's root, as an AgentTool's agent also is."""
+        if not team.is_a_pipeline(root):
+            return []
+        nodes = self.same_runner(root)
+        return [link for node in nodes for link in self.down(node, SINGLE_TURN, NODE)]
+
+    def reached_by_transfers(self, agent: BaseNode) -> list[BaseNode]:
+        """An agent, and all that one or more transfers can lead to."""
+
+        def onward(node: BaseNode) -> Iterator[BaseNode]:
+            return (link.receiver for link in self.links[id(node)] if link.via in (TRANSFER, RUNS))
+
+        return _spread(agent, onward)
+
     def before(self, agent: BaseNode) -> list[BaseNode]:
         """All that can have run by the time of an agent's first model call."""
+
+        def until_the_agent(flow: Workflow, step: BaseNode) -> list[BaseNode]:
+            return [] if self.always_runs(step, agent) else after(flow, step)
 
         def others(node: BaseNode) -> Iterator[BaseNode]:
             steps = [link.receiver for link in self.down(node)]
             if isinstance(node, Workflow):
-                steps = _spread(START, lambda step: after(node, step) if step is not agent else [])
+                steps = _spread(START, lambda step: until_the_agent(node, step))
             if is_a(node, AT_ONCE) and any(step is agent for step in steps):
                 return
             for step in steps:
                 if step is not agent and step is not START:
                     yield step
-                if is_a(node, IN_ORDER) and self._always_runs(step, agent):
+                if is_a(node, IN_ORDER) and self.always_runs(step, agent):
                     return
 
         return [] if agent is self.root else _spread(self.root, others)
 
-    def _always_runs(self, node: BaseNode, agent: BaseNode) -> bool:
-        steps = self.down(node, RUNS) if is_a(node, IN_ORDER + AT_ONCE) else []
-        return node is agent or any(self._always_runs(step.receiver, agent) for step in steps)
+    def always_runs(self, node: BaseNode, agent: BaseNode) -> bool:
+        """Whether `node` is the agent, or cannot finish without running it."""
+        steps: list[BaseNode] = []
+        if isinstance(node, Workflow):
+            steps = _spread(START, lambda step: after(node, step, always=True))
+        elif is_a(node, IN_ORDER + AT_ONCE):
+            steps = [link.receiver for link in self.down(node, RUNS)]
+        return node is agent or any(self.always_runs(step, agent) for step in steps)
 
     def _holders(self) -> dict[int, str]:
         """For each agent that can take the user's next message, how the map says so."""
-        root, holds = self.root, {id(self.root): "gets the first message"}
+        root = self.root
+        holds = {id(root): "gets the first message"}
 
         def in_the_same_session(node: BaseNode) -> Iterator[BaseNode]:
             calls = (AGENT_TOOL, SINGLE_TURN)  # These cannot ask the user.

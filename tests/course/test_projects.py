@@ -123,6 +123,13 @@ def test_strict_fails_on_a_warning_and_a_state_file_can_end_it(home):
     assert run(home, "map", "shop", "--strict", "--state", "state.json").returncode == 0
 
 
+def test_map_prints_a_note_and_strict_ignores_it(home):
+    write(home, YAML)
+    done = run(home, "map", "shop", "--strict")
+    assert done.returncode == 0 and "Note" not in done.stdout
+    assert done.stderr.startswith("Note: desk can transfer to clerk.")
+
+
 RISKY = """
 import os, sys
 from pathlib import Path

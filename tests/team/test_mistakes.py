@@ -1,15 +1,19 @@
 """Each rule: a team that it warns of, a sound twin that it does not, and what a run then does."""
 
+import asyncio
+import time
 from contextlib import suppress
 
 import pytest
-from google.adk.agents import LlmAgent, LoopAgent, ParallelAgent, SequentialAgent
+from google.adk.agents import BaseAgent, LlmAgent, LoopAgent, ParallelAgent, SequentialAgent
+from google.adk.agents.remote_a2a_agent import RemoteA2aAgent
 from google.adk.code_executors import BuiltInCodeExecutor
-from google.adk.tools import AgentTool, FunctionTool, exit_loop, google_search
+from google.adk.events import Event
+from google.adk.tools import AgentTool, FunctionTool, exit_loop, google_search, transfer_to_agent
 from google.adk.workflow import START, JoinNode, Workflow
 
 from adk_lessons import Conversation, ScriptedModel, team_map
-from teams import ask, lookup
+from teams import ask, lookup, transfer
 
 
 def agent(name, *script, **fields):
@@ -23,7 +27,7 @@ def warned(root, **options):
 
 async def run(root):
     chat = Conversation(root)
-    with suppress(KeyError):
+    with suppress(KeyError, ValueError):
         await chat.say("go")
     return chat.trace
 
@@ -36,21 +40,12 @@ def office(instruction, **options):
 @pytest.mark.parametrize(
     "instruction",
     [
-        "1. Delegate the question to research.\n2. When it returns, present its findings.",
         "Ask research. When it reports back, tell the user.",
-        "Ask research, then ask copy_writer.",
-        "First, call `research`.\nThen, call **copy_writer**.",
-        "Wait for the research agent before you answer.",
-        "Summarize the results from the sub-agents.",
-        "Present research's findings to the user.",
-        "Call 'research' and summarise the results.",
+        "1. Delegate the question to `research`.\n2. Once it reports back, present its findings.",
+        "When the research agent reports back, thank the user.",
+        "Ask research, then ask copy_writer, then combine their answers.",
         "Delegate to research and to the copy writer, then\n  combine their responses.",
-        "After research has finished, write a summary.",
-        "Use research to get the facts, then present them to the user in a table.",
-        "Step 1: Call research.\nStep 2: Call copy_writer.",
-        "Ask research for sources. Based on its response, decide whether to publish.",
-        "When the research agent returns, thank the user.",
-        "First get facts from research. Pass those facts to copy_writer.",
+        "Summarize the results from the sub-agents.",
     ],
 )
 def test_a_parent_that_waits_for_a_sub_agent(instruction):
@@ -80,10 +75,47 @@ def test_a_parent_that_waits_for_a_sub_agent(instruction):
         "1. Use research for facts.\n2. Use copy_writer for prose.",
         "Set route to `human_agent` in your reply if the user is angry.",
         "Delegate to CopyWriter. Hand the rest to a human agent.",
+        "Send facts to research. Then route prose to copy_writer.",
+        "Step 1: Call research for facts.\nStep 2: Call copy_writer for prose.",
+        "Once research has answered, the conversation is over.",
+        "Ask research questions of the guests, then combine their answers.",
+        "Transfer facts to research and prose to copy_writer. Ask both users, and merge "
+        "their answers.",
+        "Transfer to research or to copy_writer. Never combine their answers.",
+        "Transfer the money to PayPal. Escalate outages to PagerDuty.",
+        "Transfer from checking_account to `savings_account`.",
+        "Use the user_agent header.",
     ],
 )
 def test_an_instruction_that_only_routes(instruction):
     assert warned(office(instruction)) == ""
+
+
+def test_it_may_be_a_tool_that_reports_back():
+    root = office("Transfer facts to research, and use lookup. When it reports back, say so.")
+    root.tools = [lookup]
+    assert warned(root) == ""
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        "please send me item 17,research\n",
+        "Ask research, when it reports back combine their answers. ",
+        "transfer to agent_{}_agent, ",
+        "Transfer to agent_{}_agent. ",
+        "{{key{}?}} ",
+        "*",
+        " \n",
+    ],
+)
+def test_a_long_instruction_is_read_quickly(row):
+    text = "".join(row.format(number) for number in range(200_000 // len(row)))
+    root = office(text)
+    root.sub_agents[0].instruction = text
+    start = time.process_time()
+    team_map(root)
+    assert time.process_time() - start < 3
 
 
 @pytest.mark.parametrize(
@@ -114,15 +146,51 @@ def test_a_pipeline_is_not_told_to_take_a_mode():
     [
         ("Hand questions to `research_agent`.", "research_agent"),
         ("Use the BillingAgent for invoices.", "BillingAgent"),
-        ("Transfer complaints to `support`.", "support"),
+        ("Transfer complaints to the `support` agent.", "support"),
     ],
 )
 def test_an_agent_that_is_not_there(instruction, name):
     assert f"the team has no {name}," in warned(office(instruction))
 
 
-def reader():
-    return agent("reader", instruction="Judge {draft}.")
+def intake(**fields):
+    return agent("intake", transfer("review"), "ok", instruction="Transfer to review.", **fields)
+
+
+def desk(child, *others, **fields):
+    return agent("desk", transfer(child.name), sub_agents=[child, *others], **fields)
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda: desk(intake(), agent("review")),
+        lambda: desk(intake(), tools=[AgentTool(agent("review"))]),
+        lambda: desk(intake(), agent("review", mode="single_turn")),
+        lambda: intake(sub_agents=[agent("review")]),
+        lambda: intake(sub_agents=[agent("other")], tools=[AgentTool(agent("review"))]),
+        lambda: agent("review", ask("intake"), "ok", tools=[AgentTool(intake())]),
+        lambda: SequentialAgent(name="flow", sub_agents=[intake(), agent("review")]),
+        lambda: SequentialAgent(
+            name="flow", sub_agents=[intake(tools=[transfer_to_agent]), agent("review")]
+        ),
+    ],
+)
+async def test_a_transfer_is_warned_of_just_when_it_fails(build):
+    errors = (await run(build())).of_kind("error")
+    assert ("does not let it transfer to review" in warned(build())) == bool(errors)
+
+
+@pytest.mark.parametrize(
+    "instruction",
+    ["Delegate to savings.", "If the user wants to transfer to savings, call savings."],
+)
+def test_an_agent_tool_that_is_only_named(instruction):
+    assert warned(agent("desk", instruction=instruction, tools=[AgentTool(agent("savings"))])) == ""
+
+
+def reader(**fields):
+    return agent("reader", instruction="Judge {draft}.", **fields)
 
 
 def writer(name="writer"):
@@ -131,6 +199,18 @@ def writer(name="writer"):
 
 def note(tool_context):
     tool_context.state["draft"] = "x"
+
+
+def jot(callback_context, **_):
+    note(callback_context)
+
+
+def node_note(ctx):
+    note(ctx)
+
+
+def flow(*steps, **fields):
+    return SequentialAgent(name="flow", sub_agents=list(steps), **fields)
 
 
 @pytest.mark.parametrize(
@@ -149,7 +229,22 @@ def note(tool_context):
         lambda: ParallelAgent(name="fan", sub_agents=[reader(), writer()]),
         lambda: Workflow(name="flow", edges=[(START, writer(), reader())]),
         lambda: Workflow(name="flow", edges=[(START, reader(), writer())]),
-        lambda: agent("reader", instruction="{draft}", before_agent_callback=lambda c: note(c)),
+        lambda: reader(before_agent_callback=jot),
+        lambda: reader(before_model_callback=jot),
+        lambda: reader(tools=[note]),
+        lambda: reader(sub_agents=[agent("kid", before_agent_callback=jot)]),
+        lambda: flow(reader(), before_agent_callback=jot),
+        lambda: flow(reader(), after_agent_callback=jot),
+        lambda: flow(agent("a", after_agent_callback=jot), reader()),
+        lambda: flow(reader(), agent("a", tools=[note])),
+        lambda: desk(reader(), before_model_callback=jot),
+        lambda: desk(reader(after_agent_callback=jot)),
+        lambda: ParallelAgent(
+            name="fan", sub_agents=[agent("a", before_agent_callback=jot), reader()]
+        ),
+        lambda: Workflow(name="graph", edges=[(START, node_note, reader())]),
+        lambda: Workflow(name="graph", edges=[(START, reader(), node_note)]),
+        lambda: Workflow(name="graph", edges=[(START, flow(reader()), node_note)]),
         lambda: SequentialAgent(
             name="flow", sub_agents=[agent("a", ("note", {}), "ok", tools=[note]), reader()]
         ),
@@ -158,7 +253,12 @@ def note(tool_context):
 async def test_a_key_is_warned_of_just_when_the_run_fails_on_it(build):
     errors = (await run(build())).of_kind("error")
     assert ("{draft}" in warned(build())) == any("KeyError" in step.text for step in errors)
-    assert warned(build(), state={"draft": ""}) == ""
+    assert warned(build(), state={"draft": ""}) == warned(build(), state="draft") == ""
+
+
+def test_a_remote_agent_writes_no_key():
+    far = RemoteA2aAgent(name="far", agent_card="http://127.0.0.1:1/never-fetched")
+    assert "reads {draft}" in warned(flow(far, reader()))
 
 
 def test_a_child_that_is_attached_twice():
@@ -188,6 +288,47 @@ async def test_exit_loop_is_warned_of_just_when_it_stops_nothing(kind):
     attached = {"edges": [(START, *steps)]} if kind is Workflow else {"sub_agents": steps}
     root = kind(name="flow", **attached)
     assert ("exit_loop" in warned(root)) == ("b" in (await run(root)).by_agent())
+
+
+class Slow(BaseAgent):
+    has_finished: bool = False
+
+    async def _run_async_impl(self, ctx):
+        await asyncio.sleep(0.3)
+        self.has_finished = True
+        yield Event(author=self.name)
+
+
+@pytest.mark.parametrize("is_a_branch", [True, False])
+async def test_exit_loop_stops_a_parallel_agent_only_from_one_of_its_children(is_a_branch):
+    fast = agent("fast", ("exit_loop", {}), tools=[exit_loop])
+    slow = Slow(name="slow")
+    root = ParallelAgent(name="race", sub_agents=[fast if is_a_branch else flow(fast), slow])
+    await run(root)
+    assert ("exit_loop" in warned(root)) == slow.has_finished != is_a_branch
+
+
+def caller():
+    return agent("mid", ask("kid"), "ok", sub_agents=[agent("kid", mode="single_turn")])
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        caller,
+        lambda: flow(caller()),
+        lambda: flow(desk(caller())),
+        lambda: ParallelAgent(name="fan", sub_agents=[caller()]),
+        lambda: LoopAgent(name="loop", sub_agents=[caller()], max_iterations=1),
+        lambda: desk(flow(caller(), description="Runs.")),
+        lambda: Workflow(name="graph", edges=[(START, flow(caller()))]),
+        lambda: agent("boss", ask("flow"), "ok", tools=[AgentTool(flow(caller()))]),
+        lambda: flow(agent("boss", ask("mid"), "ok", tools=[AgentTool(caller())])),
+    ],
+)
+async def test_a_single_turn_child_is_warned_of_just_when_it_fails(build):
+    has_failed = any("_enqueue_event" in step.text for step in (await run(build())).steps)
+    assert ("kid is a single_turn child" in warned(build())) == has_failed
 
 
 @pytest.mark.parametrize("mode", [None, "single_turn"])
@@ -249,6 +390,10 @@ def test_one_agent_in_two_workflows_is_no_namesake():
     assert warned(Workflow(name="flow", edges=[(START, first, second)])) == ""
 
 
-def test_a_tool_need_not_name_the_model_that_it_gets_anyway():
+@pytest.mark.parametrize("default", [LlmAgent.DEFAULT_MODEL, "gemini-2.5-pro"])
+@pytest.mark.parametrize("model", [LlmAgent.DEFAULT_MODEL, "gemini-2.5-pro"])
+def test_a_tool_need_not_name_the_model_that_it_gets_anyway(default, model, monkeypatch):
+    monkeypatch.setattr(LlmAgent, "_default_model", default)
     kid = LlmAgent(name="kid", description="Does a job.")
-    assert warned(agent("boss", model=LlmAgent.DEFAULT_MODEL, tools=[AgentTool(kid)])) == ""
+    said = warned(agent("boss", model=model, tools=[AgentTool(kid)]))
+    assert ("names no model" in said) == (model != default)

@@ -260,3 +260,14 @@ def test_a_map_too_large_for_svg_names_the_way_out(tmp_path):
     with pytest.raises(ValueError, match=r"too large.*\.mmd"):
         found.save(tmp_path / "map.svg")
     assert "text/vnd.mermaid" in found._repr_mimebundle_()
+
+
+@pytest.mark.parametrize(
+    ("limit", "words", "repeats"),
+    [(3, "max_iterations=3", True), (None, "no max_iterations", True), (1, "=1", False)],
+)
+def test_a_loop_shows_its_way_back_and_its_limit(limit, words, repeats):
+    steps = [described("writer"), described("critic")]
+    drawn = team_map(LoopAgent(name="loop", sub_agents=steps, max_iterations=limit)).to_mermaid()
+    assert words in drawn and "<svg" in to_svg(drawn)
+    assert ('n2 -.->|"repeats from step 1"| n0' in drawn) == repeats
