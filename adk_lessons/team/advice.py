@@ -57,7 +57,9 @@ def to_get_answers(team: Survey, parent: LlmAgent, children: list[BaseNode]) -> 
         if obstacle:
             sentences.append(f"Do not put {child.name} in an AgentTool, because {obstacle}.")
             if can_be_single_turn(team, parent, child):
-                sentences.append(f'To get its answer, give {child.name} mode="single_turn".')
+                sentences.append(
+                    'To get its answer, give it mode="single_turn", and remove any transfer to it.'
+                )
         elif links.is_a_pipeline(child) and team.down(child):
             sentences.append(f"In {child.name}, each LlmAgent then needs a model.")
     return " ".join(sentences)
@@ -65,15 +67,13 @@ def to_get_answers(team: Survey, parent: LlmAgent, children: list[BaseNode]) -> 
 
 def instead_of_a_mode(team: Survey, child: BaseNode) -> str:
     """What to do with a single_turn child or a task that cannot run. It ends a sentence."""
-    if _needs_the_user(team, child):
-        return (
-            f"remove the mode of {child.name}. Its parent can then transfer to it, but does "
-            "not receive its answer."
-        )
-    return (
+    as_a_tool = (
         f"remove the mode of {child.name}, and move it from sub_agents to tools, as an AgentTool "
         "with a model of its own."
     )
+    if _needs_the_user(team, child):
+        return f"move whatever waits for the user from {child.name} to its parent. Then {as_a_tool}"
+    return as_a_tool
 
 
 def to_let_a_task_ask(team: Survey, task: BaseNode) -> str:

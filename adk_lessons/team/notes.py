@@ -15,7 +15,7 @@ def notes_on(team: Survey) -> Iterator[str]:
             names = listed(child.name for child in children)
             yield (
                 f"{parent.name} can transfer to {names}. After a transfer, the sub-agent answers "
-                f"instead of {parent.name}. {parent.name} is not called again to use that answer, "
-                f"unless an agent transfers back to it. "
+                f"instead of {parent.name}, and {parent.name} is not called again to use that "
+                "answer, unless an agent transfers back to it. "
                 f"{advice.to_get_answers(team, parent, children)} See lesson 03."
             )

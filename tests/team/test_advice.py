@@ -6,8 +6,8 @@ from google.adk.tools import AgentTool, FunctionTool, LongRunningFunctionTool, g
 from google.adk.workflow import START, Workflow
 
 from adk_lessons import Conversation, team_map
+from teams import PlainRunner, answer, ask, finish, last_call, lookup, transfer
 from teams import agent as scripted
-from teams import ask, finish, lookup, transfer
 
 AS_A_TOOL = "from sub_agents to tools, as an AgentTool"
 
@@ -152,6 +152,21 @@ async def test_single_turn_is_advised_for_a_confirmation_only_where_it_works(pla
         assert has_used_its_tool(trace) and has_the_answer(trace)
 
 
+async def test_a_single_turn_child_can_wait_for_a_long_running_tool():
+    def approve():
+        """Ask a person."""
+
+    def waiter(**fields):
+        tools = [LongRunningFunctionTool(approve)]
+        return agent("kid", ("approve", {}), "the answer", tools=tools, **fields)
+
+    assert 'mode="single_turn"' in advice_for(hands_to(waiter()))
+    chat = PlainRunner(calls(waiter(mode="single_turn")))
+    await chat.say("go")
+    await chat.say(answer(last_call(chat), {"approved": True}))
+    assert has_the_answer(chat.trace)
+
+
 def test_a_child_with_two_callers_is_not_told_to_take_two_parents():
     shared = payer()
     callers = [agent(name, tools=[AgentTool(shared)]) for name in ("a", "b")]
@@ -176,8 +191,14 @@ async def test_a_child_whose_mode_cannot_work_loses_it(place, mode):
     assert has_the_answer(await run(placed(place, calls, kid())))
 
     said = advice_for(placed(place, calls, payer(mode=mode)))
-    assert "remove the mode of kid. Its parent can then transfer to it" in said
-    assert has_used_its_tool(await run(placed(place, hands_to, payer())))
+    assert "move whatever waits for the user from kid to its parent. Then remove" in said
+
+    def boss(**fields):
+        tools = [FunctionTool(lookup, require_confirmation=True), AgentTool(kid())]
+        return agent("boss", ("lookup", {"q": "it"}), ask("kid"), "done", tools=tools, **fields)
+
+    trace = await run(PLACES[place](boss))
+    assert has_used_its_tool(trace) and has_the_answer(trace)
 
 
 @pytest.mark.parametrize("place", ["AgentTool", "single_turn"])

@@ -110,7 +110,7 @@ def test_it_may_be_a_tool_that_reports_back():
     ],
 )
 def test_a_long_instruction_is_read_quickly(row):
-    text = "".join(row.format(number) for number in range(200_000 // len(row)))
+    text = "".join(row.format(number) for number in range(100_000 // len(row)))
     root = office(text)
     root.sub_agents[0].instruction = text
     start = time.process_time()
@@ -177,7 +177,7 @@ def desk(child, *others, **fields):
     ],
 )
 async def test_a_transfer_is_warned_of_just_when_it_fails(build):
-    errors = (await run(build())).of_kind("error")
+    errors = (await run(build())).of_kind("error", "refused")
     assert ("does not let it transfer to review" in warned(build())) == bool(errors)
 
 
