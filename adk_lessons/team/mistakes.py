@@ -332,7 +332,7 @@ def has_no_description(team: Survey) -> Found:
                 yield Mistake(
                     child,
                     "no description",
-                    "01",
+                    "02",
                     f"{child.name} has no description, so ADK offers it to a model by its name "
                     "alone. Say in description= what it is good for.",
                 )
