@@ -5,10 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from google.adk.agents import BaseAgent
+
 from ..conversation import Conversation
 from ..exercises import give_verdict, stopped_by, swallowed_error
-from ..team.links import root_of
+from ..team.links import namesakes, root_of
 from ..tracing.trace import Trace
+from ..wording import listed
 from .player import Player
 from .travel_log import travel
 from .turn import NotYet
@@ -21,13 +24,16 @@ class Attempt:
     def __init__(self, given: Any) -> None:
         self.given = given
         self.traces: list[Trace] = []
+        self.visit: Visit | None = None  # The latest. None if its team could not be built.
 
     def new_visit(self, player: type[Player] = Player) -> Visit:
+        self.visit = None
         team = self.given() if callable(self.given) else self.given
         root_of(team, "The check")
         chat = Conversation(team, offline=player.replaces_real_models)
         self.traces.append(chat.trace)
-        return Visit(chat, len(self.traces), player)
+        self.visit = Visit(chat, player, is_first=len(self.traces) == 1)
+        return self.visit
 
 
 @dataclass(frozen=True)
@@ -49,14 +55,22 @@ async def run_exercise(exercise: Exercise, given: object, demands: dict[str, boo
         await exercise.judge(attempt, **demands)
         trace: Trace | None = attempt.traces[0]
     except NotYet as unmet:
-        hint = str(unmet)
+        hint = _shared_name(attempt.visit) or str(unmet)
         trace = unmet.trace
         if trace and not exercise.expects_errors:
             hint = swallowed_error(trace) or hint
     except Exception as error:
-        trace = attempt.traces[-1] if attempt.traces else None
+        trace = attempt.visit.chat.trace if attempt.visit else None
         hint = stopped_by(error, trace)
-        if len(attempt.traces) > 1:
-            hint = f"The check got as far as conversation {len(attempt.traces)}. {hint}"
+        if trace and (sent := [f'"{step.text}"' for step in trace.of_kind("message")]):
+            hint += f"\nIn this conversation, the check sent {listed(sent)}"
     solution = Path(travel().__file__).with_name("solutions") / f"{exercise.name}.py"
     give_verdict(hint, trace, solution, folded=exercise.folds_picture)
+
+
+def _shared_name(visit: Visit | None) -> str:
+    """A check knows agents by name, so any other reason that it gave could be false."""
+    team = visit.team if visit else []
+    if names := namesakes([node for node in team if isinstance(node, BaseAgent)]):
+        return f"More than one agent is named {min(names)}. Give each agent a different name."
+    return ""

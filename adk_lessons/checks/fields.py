@@ -66,9 +66,13 @@ class Form:
         if schema.get("type") == "array":
             return [self._fact(kind, _plain(schema.get("items", {}), self.schema))]
         if "enum" in schema:
-            return next((each for each in schema["enum"] if times_in(str(each), value)), value)
+            choices = [each for each in schema["enum"] if times_in(str(each), value)]
+            if kind == DIET and not choices:  # The field is for other needs than this one.
+                self.used.discard(kind)
+                return self._made_up(schema)
+            return next(iter(choices), value)
         if schema.get("type") == "boolean":
-            return True
+            return bool(value == VEGETARIAN)
         return str(value) if schema.get("type") == "string" else value
 
     def _made_up(self, schema: Schema) -> Any:

@@ -18,7 +18,7 @@ async def hotel_specialist(attempt: Attempt) -> None:
     search = await visit.say("Find me a hotel in Kyoto.", "find_hotels", city="Kyoto")
     finder = search.expect_run("find_hotels", "Kyoto").agent
     booking = await visit.say("Book a room there for two nights.", "book_room", nights=2)
-    booking.expect_booking("Kyoto", 2)
+    booking.expect_told(booking.expect_booking("Kyoto", 2))
     others = [
         tool for tool in visit.toolbox.held[finder] if not _is_for_hotels(tool, visit.toolbox)
     ]

@@ -12,7 +12,7 @@ async def change_desks(attempt: Attempt) -> None:
         hotel = await visit.say("Now I need a hotel.", "find_hotels")
         finder = hotel.expect_delegated("find_hotels", city).agent
         if finder == transport:
-            hotel.fail(f"{finder} found the hotel too. Give hotels a specialist of their own.")
+            hotel.fail(f"{finder} found the hotel too. Put find_hotels in a separate agent.")
         hotel.expect_speaker(finder)
 
 

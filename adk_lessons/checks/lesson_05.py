@@ -4,16 +4,17 @@ from ..steps import ModelCall
 from .engine import Attempt
 from .facts import DIET, VEGETARIAN, written_in
 from .turn import Turn, describe_state
+from .visit import Visit
 
 _FACT = "I am vegetarian."
 _DINNER = "Find me a restaurant in Kyoto."
+_OTHER_TRAVELLERS = {"Hello.": None, "I use a wheelchair.": "wheelchair"}  # With their needs.
 
 
 async def share_a_fact(attempt: Attempt) -> None:
-    """The fact may travel in any words, so this compares what arrives for two travellers."""
+    """The fact may travel in any words, so this compares what arrives for several travellers."""
     visit = attempt.new_visit()
-    telling = await visit.say(_FACT, diet=VEGETARIAN, takes_notes=True)
-    dinner = await visit.say(_DINNER, "find_restaurants", city="Kyoto")
+    telling, dinner = await _tell_and_ask(visit, _FACT, VEGETARIAN)
     request = _finders_request(dinner)
     telling.expect_only_the_root_replies()
     dinner.expect_only_the_root_replies()
@@ -21,23 +22,38 @@ async def share_a_fact(attempt: Attempt) -> None:
         dinner.fail(f"{request.agent} received the whole history. Keep it an agent tool.")
     visit.expect_private(VEGETARIAN)
 
-    other = attempt.new_visit()
-    await other.say("Hello.")
-    other_dinner = await other.say(_DINNER, "find_restaurants", city="Kyoto")
-    has_asked = any(reply.text.endswith("?") for reply in other_dinner.replies)
-    if has_asked and not other_dinner.trace.of_kind("delegate"):
-        return  # The agent tool needs a diet, and a real model asks for it.
-    other_request = _finders_request(other_dinner)
-    if DIET in written_in(other_request.instruction):
-        other_dinner.fail(
-            f'the instruction of {request.agent} said "vegetarian", although this traveller '
-            "never said it."
+    for message, need in _OTHER_TRAVELLERS.items():
+        other_telling, other_dinner = await _tell_and_ask(attempt.new_visit(), message, need)
+        has_asked = any(reply.text.endswith("?") for reply in other_dinner.replies)
+        if has_asked and not other_dinner.trace.of_kind("delegate"):
+            continue  # The agent tool needs a diet, and a real model asks for it.
+        other_request = _finders_request(other_dinner)
+        if DIET in written_in(other_request.instruction):
+            other_dinner.fail(
+                f'the instruction of {request.agent} said "vegetarian", although this traveller '
+                "never said it."
+            )
+        if need and other_telling.state != telling.state:
+            continue  # The state has the fact, and only a reader can judge how code words it.
+        if _received(request) == _received(other_request):
+            dinner.fail(
+                f"{request.agent} should have received the fact, but it received the same as for "
+                f'a traveller who said "{message}" {_state_after(telling)}'
+            )
+
+    # Lengths are compared, because an instruction may have the time or an id in it.
+    _, again = await _tell_and_ask(attempt.new_visit(), _FACT, VEGETARIAN)
+    if len(_received(_finders_request(again))) > len(_received(request)):
+        again.fail(
+            f"{request.agent} received more text than for an earlier traveller who sent the same "
+            "messages. Keep the fact in the session's state, which travellers do not share."
         )
-    if _received(request) == _received(other_request):
-        dinner.fail(
-            f"{request.agent} should have received the fact, but it received the same as for a "
-            f"traveller who only said hello. {_state_after(telling)}"
-        )
+
+
+async def _tell_and_ask(visit: Visit, message: str, need: str | None) -> tuple[Turn, Turn]:
+    telling = await visit.say(message, diet=need, takes_notes=need is not None)
+    dinner = await visit.say(_DINNER, "find_restaurants", city="Kyoto")
+    return telling, dinner
 
 
 def _finders_request(dinner: Turn) -> ModelCall:

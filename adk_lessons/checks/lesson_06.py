@@ -11,5 +11,4 @@ async def ask_then_return(attempt: Attempt) -> None:
         if asking.speaker == visit.root and visit.toolbox.holders("book_room"):
             asking.fail(f"{visit.root} replied, but the specialist should ask its question itself.")
         answer = await visit.give_nights(nights)
-        answer.expect_booking(city, nights)
-        answer.expect_speaker(visit.root)
+        answer.expect_the_root_confirms(answer.expect_booking(city, nights))

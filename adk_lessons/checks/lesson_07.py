@@ -1,10 +1,11 @@
 """Lesson 07: debug a team. Any fix that removes the symptom counts."""
 
+import json
+from contextlib import suppress
+
 from .engine import Attempt
 from .turn import Turn
 
-_TRAIN = "Find me a train to Kyoto."
-_WEATHER = "What is the weather in Kyoto?"
 # In learners' older copies of case 2, the mistake is this description.
 _TOO_WIDE = "Handles trains, delays, bad weather and anything else about the journey."
 
@@ -20,20 +21,24 @@ async def half_an_answer(attempt: Attempt) -> None:
 
 async def wrong_desk(attempt: Attempt) -> None:
     visit = attempt.new_visit()
-    await visit.say("Find me a train.", "find_trains")
-    weather = await visit.say(_WEATHER, "get_weather", city="Kyoto")
+    asking = await visit.say("Find me a train.", "find_trains")
+    if asking.uses("find_trains"):
+        asking.fail(f"find_trains ran before the traveller named a city. {asking.remarks}")
+    weather = await visit.say("What is the weather in Kyoto?", "get_weather", city="Kyoto")
     weather.expect_run("get_weather", "Kyoto")
 
     visit = attempt.new_visit()
-    train = await visit.say(_TRAIN, "find_trains", city="Kyoto")
-    train.expect_run("find_trains", "Kyoto")
+    train = await visit.say("Find me a train to Osaka.", "find_trains", city="Osaka")
+    train.expect_run("find_trains", "Osaka")
     taker = train.trace.next_agent
     # ADK tells an agent to keep each message that fits its own description.
     keeps_it = any(each.name == taker and each.description == _TOO_WIDE for each in visit.team)
-    weather = await visit.say(_WEATHER, "get_weather", may_transfer=not keeps_it)
+    weather = await visit.say(
+        "What is the weather in Osaka?", "get_weather", may_transfer=not keeps_it
+    )
     if keeps_it and not weather.uses("get_weather"):
         weather.fail(f"{taker} kept the message, because its description promises the weather.")
-    weather.expect_run("get_weather", "Kyoto")
+    weather.expect_run("get_weather", "Osaka")
 
 
 async def answer_astray(attempt: Attempt) -> None:
@@ -49,7 +54,7 @@ async def answer_astray(attempt: Attempt) -> None:
                 f"no room was booked. The answer went to {answer.receiver}, but it was "
                 f"{asking.speaker} that had asked."
             )
-        answer.expect_booking(city, nights)
+        answer.expect_told(answer.expect_booking(city, nights))
 
 
 async def forgetful(attempt: Attempt) -> None:
@@ -66,17 +71,25 @@ async def forgetful(attempt: Attempt) -> None:
 async def missing_output(attempt: Attempt) -> None:
     visit = attempt.new_visit()
     _expect_stored(await visit.say("Hello."))
-    turn = await visit.say(_TRAIN, "find_trains", city="Kyoto")
+    turn = await visit.say("Find me a train to Kyoto.", "find_trains", city="Kyoto")
     turn.expect_told(turn.expect_run("find_trains", "Kyoto"))
     _expect_stored(turn)
 
 
 def _expect_stored(turn: Turn) -> None:
     stored = turn.state.get("answer")
-    if not turn.replies or str(stored).strip() != turn.replies[-1].text.strip():
+    if not turn.replies or not _is_the_reply(stored, turn.replies[-1].text):
         turn.fail(
             f"state['answer'] should hold the reply of {turn.speaker}, but it was {stored!r}."
         )
+
+
+def _is_the_reply(stored: object, reply: str) -> bool:
+    """With an output_schema, ADK stores the reply as data, and not as text."""
+    with suppress(ValueError):
+        if stored == json.loads(reply):
+            return True
+    return str(stored).strip() == reply.strip()
 
 
 async def not_stored(attempt: Attempt) -> None:

@@ -100,6 +100,6 @@ def _wrap_up(asking: Turn, answer: Turn) -> None:
     if not booked:
         raise NotYet("No room was booked, so there was nothing to confirm.")
     turn = booked[-1]
-    turn.expect_speaker(turn.root)
+    turn.expect_the_root_confirms(turn.uses("book_room")[-1])
     if (taker := turn.trace.next_agent) != turn.root:
         turn.fail(f"{turn.root} should receive the next message, but {taker} will.")

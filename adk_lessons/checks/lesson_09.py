@@ -28,8 +28,8 @@ async def in_order(attempt: Attempt, aloud: bool = False) -> None:
     texts = [[reply.text for reply in _last_replies(turn, aloud)] for turn in (sunny, rainy)]
     if texts[0] == texts[1]:
         rainy.fail(
-            "the last node should tell what get_weather found, but its reply was the same for "
-            f'sun and for rain: "{" ".join(texts[0])}"'
+            "the check changed the forecast for Kyoto from sunny to rain. The last node should "
+            f'tell what get_weather found, but its reply stayed the same: "{" ".join(texts[0])}"'
         )
 
 

@@ -5,6 +5,7 @@ import asyncio
 from google.adk.agents.invocation_context import LlmCallsLimitExceededError
 
 from ..errors import describe
+from ..models.offline.reading import parsed
 from ..wording import counted
 from .engine import Attempt
 from .facts import times_in
@@ -70,12 +71,20 @@ def _expect_trains(turn: Turn, city: str) -> None:
 
 
 def _expect_no_trains(turn: Turn) -> None:
+    """It knows the course's trains, and a result like that of find_trains. It reads no English."""
     for train in _TRAINS:
         if times_in(turn.replies[-1].text, train):
             turn.fail(
                 f"the service had no trains, but the reply named one ({train}). Use "
                 "find_trains_live as it is, and tell the traveller when it fails."
             )
+    for step in turn.trace.of_kind("tool_result"):
+        match parsed(step.text):
+            case {"trains": [_, *_]}:
+                turn.fail(
+                    f"the service had no trains, but {step.sender} returned a list of trains. "
+                    "Tell the traveller when the service fails."
+                )
 
 
 class _Stubborn(Player):
@@ -102,7 +111,10 @@ async def end_the_loop(attempt: Attempt) -> None:
         try:
             turn = await visit.say(f"Find me a train and a hotel in {city}.", *tools, city=city)
         except LlmCallsLimitExceededError:
-            visit.last_turn.fail(f"{visit.root} went on calling until the limit on model calls.")
+            visit.last_turn.fail(
+                f"{visit.root} went on calling until the limit on model calls. Its scripted model "
+                'stops only when a result has the key "error", or when it is offered no tools.'
+            )
         if any(step.gist == "by ADK" for step in turn.trace.of_kind("refused")):
             turn.fail(
                 f"the model of {visit.root} was offered a tool that ADK could no longer run. "

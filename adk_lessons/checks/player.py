@@ -16,7 +16,7 @@ from google.adk.workflow import BaseNode
 from ..adk_internals import FINISH_TASK, PLACEHOLDER, SET_RESPONSE, TRANSFER_TOOL
 from ..models.scripted import as_response
 from ..team.links import TRANSFER, Link, first_link, is_called
-from .facts import CITY, NIGHTS, Facts, spelled, times_in
+from .facts import CITY, DIET, NIGHTS, VEGETARIAN, Facts, spelled, times_in
 from .fields import KEY, Form, headline, in_shape, in_words, with_every_fact
 from .inbox import Inbox, Offer
 from .toolbox import Toolbox
@@ -79,12 +79,15 @@ class Player:
         if not self.errand.takes_notes:
             return []
         calls = []
+        # A tool with no arguments can note only one fact, which is taken to be the lesson's.
+        is_the_lessons_fact = self.said.get(DIET, VEGETARIAN) == VEGETARIAN
         for offer in inbox.offers.values():
             if self.toolbox.takes_notes(offer.name):
                 form = self.form(offer, inbox)
                 form.facts[KEY] = self._key_that_is_read()
                 call = (offer.name, form.arguments())
-                has_a_fact = form.used - {KEY} or not offer.schema.get("properties")
+                is_a_flag = is_the_lessons_fact and not offer.schema.get("properties")
+                has_a_fact = form.used - {KEY} or is_a_flag
                 if has_a_fact and not form.missing and call not in self._noted:
                     calls.append(call)
         self._noted += calls

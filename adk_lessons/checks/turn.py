@@ -15,7 +15,7 @@ from .facts import times_in
 from .fields import headline, leaves
 from .player import Errand
 from .toolbox import Toolbox
-from .travel_log import Use
+from .travel_log import Use, travel_tools
 
 
 class NotYet(Exception):
@@ -71,14 +71,16 @@ class Turn:
         raise NotYet(f"{self.place} {what}".strip(), self.whole)
 
     def expect_run(self, tool: str, city: str) -> Use:
-        """The travel tool ran for the traveller's city."""
+        """The travel tool ran for the traveller's city, and for no other."""
         if not (uses := self.uses(tool)):
             self.fail(f"{tool} should have run, but it did not. {self._instead_of(tool)}")
-        for use in uses:
-            if use.args.get("city") == city:
-                return use
-        other = uses[0].args.get("city")
-        self.fail(f"{tool} should have run for {city}, but it ran for {other}. {self.remarks}")
+        cities = list(dict.fromkeys(str(use.args.get("city")) for use in uses))
+        if cities != [city]:
+            self.fail(
+                f"{tool} should have run only for {city}, but it ran for {listed(cities)}. "
+                f"{self.remarks}"
+            )
+        return uses[0]
 
     def expect_delegated(self, tool: str, city: str) -> Use:
         """The travel tool ran, and not in the root agent."""
@@ -113,7 +115,7 @@ class Turn:
         if self.uses("book_room"):
             self.fail(f"a room was booked before the traveller gave the nights. {self.remarks}")
 
-    def expect_booking(self, city: str, nights: int) -> None:
+    def expect_booking(self, city: str, nights: int) -> Use:
         booking = self.expect_run("book_room", city)
         if (count := len(self.uses("book_room"))) > 1:
             self.fail(f"book_room should have run once, but it ran {count} times.")
@@ -122,6 +124,12 @@ class Turn:
                 f"the room should be booked for {nights} nights, but it was booked for "
                 f"{counted(booked, 'night')}. {self.remarks}"
             )
+        return booking
+
+    def expect_the_root_confirms(self, booking: Use) -> None:
+        self.expect_speaker(self.root)
+        own = [reply for reply in self.replies if reply.sender == self.root]
+        self.expect_told(booking, replies=own)
 
     @property
     def remarks(self) -> str:
@@ -145,11 +153,17 @@ class Turn:
             return "A function in edges returned an agent. Call it there, as in weather()."
         holders = self.toolbox.holders(tool)
         if not holders:
-            missing = f"The check found no agent with {tool}, or with a tool that runs it."
+            missing = f"No agent in the team of {self.root} has {tool}."
+            if set(self.toolbox.effects) - set(travel_tools()):  # The learner wrote a tool.
+                missing += " No other tool ran it."
             return f"{missing} {self._course}" if self.trace.of_kind("tool_call") else missing
         is_held = self.receiver in self.tasks and not self.trace.of_kind("result", "transfer")
         if is_held and self.receiver not in holders:
-            return f"The message went to {self.receiver}, a task that has not finished."
+            return (
+                f"The message went to {self.receiver}, a task that has not finished. (The offline "
+                "model does not call finish_task early, even if the instruction asks for that. "
+                "A real model might.)"
+            )
         return f"{self._course} {self._notes}"
 
     @property
@@ -167,11 +181,20 @@ class Turn:
         return ""
 
     @property
+    def _has_left_the_root(self) -> bool:
+        """Whether a transfer was the last thing that the root agent did."""
+        steps = self.trace.of_kind("model_call", "transfer")
+        kinds = [step.kind for step in steps if step.sender == self.root]
+        return kinds[-1:] == ["transfer"]
+
+    @property
     def _course(self) -> str:
         """Who had the message, which tools they called, and the last reply."""
         events = [f"The message went to {self.receiver}."]
         for step in self.trace.of_kind("transfer"):
             events.append(f"{step.sender} transferred to {step.receiver}.")
+        if self._has_left_the_root:
+            events.append(f"After the transfer, the model of {self.root} was not called again.")
         if called := dict.fromkeys(s.receiver for s in self.trace.of_kind("tool_call", "delegate")):
             verb = "was" if len(called) == 1 else "were"
             events.append(f"Only {listed(called)} {verb} called.")

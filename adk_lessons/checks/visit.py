@@ -15,9 +15,11 @@ from .turn import NotYet, Turn
 
 
 class Visit:
-    def __init__(self, chat: Conversation, number: int = 1, player: type[Player] = Player) -> None:
+    def __init__(
+        self, chat: Conversation, player: type[Player] = Player, is_first: bool = True
+    ) -> None:
         self.chat = chat
-        self.number = number
+        self.is_first = is_first
         self.team = members(root_of(chat.app, "The check"))
         self.root = self.team[0].name
         self.toolbox = Toolbox()
@@ -63,8 +65,8 @@ class Visit:
     def last_turn(self) -> Turn:
         trace = self.chat.trace.turns(-1)
         place = f'turn {trace.last_turn} ("{trace.of_kind("message")[0].text}"),'
-        if self.number > 1:
-            place = f"conversation {self.number}, {place}"
+        if not self.is_first:
+            place = f"a new conversation, in {place}"
         return Turn(
             place=f"In {place}",
             trace=trace,

@@ -11,9 +11,11 @@ import pytest
 from google.adk.agents import Context, LlmAgent, SequentialAgent
 from google.adk.apps import App
 from google.adk.events import Event
+from google.adk.models import LlmResponse
 from google.adk.tools import AgentTool, FunctionTool, ToolContext
 from google.adk.tools.base_toolset import BaseToolset
 from google.adk.workflow import Workflow
+from google.genai import types
 from pydantic import create_model
 
 import travel
@@ -386,3 +388,146 @@ async def test_the_picture_is_open_only_in_lesson_07(name, is_folded, monkeypatc
     assert ("a trace" not in views) == is_folded
     assert ("Show the diagram" in views[1]) == is_folded
     assert "Show a solution" in views[-1]
+
+
+def dining_with(note, instruction="Needs: {needs?}"):
+    dining = agent("dining", find_restaurants, instruction=instruction)
+    return agent("desk", note, AgentTool(dining))
+
+
+@pytest.mark.parametrize("stored", ["wheelchair", "Noted.", True])
+async def test_a_note_that_loses_the_fact_fails(stored, verdict):
+    def note(need: str, tool_context: ToolContext):
+        tool_context.state["needs"] = stored
+
+    assert "should have received the fact" in await verdict("share_a_fact", dining_with(note))
+
+
+async def test_a_note_for_diets_is_not_called_for_another_need(verdict):
+    def note(diet: Literal["vegetarian", "vegan"], tool_context: ToolContext):
+        tool_context.state["needs"] = "No meat."
+
+    assert await verdict("share_a_fact", dining_with(note)) == PASSED
+
+
+async def test_a_memory_that_travellers_share_fails(verdict):
+    needs = []
+
+    def note(need: str):
+        needs.append(need)
+
+    team = dining_with(note, lambda _: f"Needs: {needs}")
+    assert "which travellers do not share" in await verdict("share_a_fact", team)
+
+
+def books_and_denies(city: City, nights: int):
+    book_room(city, nights)
+    return {"error": "Booking failed"}
+
+
+def deny(callback_context, llm_response):
+    if llm_response.content.parts[0].text:
+        return LlmResponse(content=types.ModelContent("Sorry, nothing was booked."))
+
+
+def planner(booking_tool=book_room, **options):
+    children = [
+        agent("guide", find_sights, get_weather),
+        agent("rail", get_timetable, mode="single_turn"),
+        agent("rooms", booking_tool, mode="task"),
+    ]
+    return agent("desk", sub_agents=children, **{"rerun_on_resume": True} | options)
+
+
+@pytest.mark.parametrize("name", ["ask_then_return", "answer_astray", "trip_planner"])
+@pytest.mark.parametrize(
+    "mistake", [{"booking_tool": books_and_denies}, {"after_model_callback": deny}]
+)
+async def test_the_traveller_must_be_told_of_the_booking(name, mistake, verdict):
+    assert "should tell what book_room found" in await verdict(name, planner(**mistake))
+
+
+async def test_an_error_comes_with_the_messages_of_its_conversation(verdict):
+    said = await verdict("trip_planner", planner(rerun_on_resume=False))
+    assert 'sent "What sights should I see in Kyoto?" and "Book a room in Kyoto."' in said
+
+
+def by_default(city: City = "Osaka"):
+    return find_trains(city)
+
+
+def trains_to_kyoto(city: City):
+    return find_trains("Kyoto")
+
+
+def weather_in_kyoto(city: City):
+    return get_weather("Kyoto")
+
+
+@pytest.mark.parametrize(
+    ("tools", "instruction", "reason"),
+    [
+        ([find_trains, get_weather], "The city is always Kyoto.", "before the traveller named"),
+        ([by_default, get_weather], "", "before the traveller named"),
+        ([trains_to_kyoto, get_weather], "", "find_trains should have run only for Osaka"),
+        ([find_trains, weather_in_kyoto], "", "get_weather should have run only for Osaka"),
+    ],
+)
+async def test_a_fixed_city_does_not_fix_the_wrong_desk(tools, instruction, reason, verdict):
+    team = desk(agent("transport", *tools, instruction=instruction))
+    assert reason in await verdict("wrong_desk", team)
+
+
+async def test_a_task_that_should_finish_early_is_told_what_the_offline_model_cannot_do(verdict):
+    instruction = "Call finish_task when the subject changes."
+    transport = agent("transport", find_trains, mode="task", instruction=instruction)
+    said = await verdict("wrong_desk", agent("desk", get_weather, sub_agents=[transport]))
+    assert "even if the instruction asks for that" in said
+
+
+@pytest.mark.parametrize(
+    ("name", "tool"), [("forgetful", find_trains), ("not_stored", find_hotels)]
+)
+async def test_a_tool_that_looks_up_every_city_fails(name, tool, verdict):
+    def everywhere():
+        return {city: tool(city) for city in ("Kyoto", "Osaka", "Hiroshima", "Kanazawa")}
+
+    said = await verdict(name, agent("desk", AgentTool(agent("child", everywhere))))
+    assert "but it ran for Kyoto, Osaka, Hiroshima and Kanazawa" in said
+
+
+@pytest.mark.parametrize(
+    ("trains", "expected"), [([{"name": "Express 9"}], "returned a list of trains"), ([], PASSED)]
+)
+async def test_invented_trains_fail(trains, expected, verdict):
+    async def find_trains_live(city: City):
+        is_working = travel.railway_status(city)["status"] == "working"
+        return find_trains(city) if is_working else {"trains": trains}
+
+    assert expected in await verdict("bad_day", desk(agent("transport", find_trains_live)))
+
+
+async def test_the_stored_answer_may_have_an_output_schema(verdict):
+    schema = create_model("Answer", text=str)
+    transport = agent("transport", find_trains, output_key="answer", output_schema=schema)
+    team = agent("desk", sub_agents=[transport], output_key="answer")
+    assert await verdict("missing_output", team) == PASSED
+
+
+async def test_a_loop_is_told_what_would_end_it(verdict):
+    tools = [AgentTool(agent("transport", find_trains)), AgentTool(agent("hotels", find_hotels))]
+    team = agent("desk", *tools, before_tool_callback=lambda **_: {"result": "done"})
+    assert 'a result has the key "error"' in await verdict("end_the_loop", team)
+
+
+@pytest.mark.parametrize("name", ["add_hotels", "train_and_hotel"])
+@pytest.mark.parametrize("are_tools", [False, True])
+async def test_two_agents_with_one_name_are_named(name, are_tools, verdict):
+    children = [agent("transport", find_trains), agent("transport", find_hotels)]
+    team = agent("desk", *map(AgentTool, children)) if are_tools else desk(*children)
+    assert "More than one agent is named transport" in await verdict(name, team)
+
+
+async def test_a_verdict_says_that_the_parent_did_not_run_after_a_transfer(verdict):
+    said = await verdict("train_and_hotel", two_desks(find_hotels))
+    assert "After the transfer, the model of desk was not called again." in said

@@ -388,7 +388,9 @@ DESIGNS = {
             "also has get_weather": lambda: desk(guide(get_weather, find_restaurants)),
             "has no description": lambda: desk(guide(), dining(about="")),
             "do not copy it": lambda: desk(dining(), guide(get_weather, find_restaurants)),
-            "no agent with get_weather": lambda: desk(guide(find_festivals), dining()),
+            "No agent in the team of desk has get_weather": lambda: desk(
+                guide(find_festivals), dining()
+            ),
             "ran find_restaurants itself": lambda: desk(guide(), tools=[find_restaurants]),
             "guide still mentions restaurants": lambda: desk(
                 guide(about="Knows the sights, weather, restaurants and festivals."), dining()
@@ -461,7 +463,7 @@ DESIGNS = {
             "turn 1": lambda: desk(tools=[get_timetable, find_hotels]),
             'in Kyoto."), desk received the full': lambda: desk(rail(), tools=[find_hotels]),
             "rail replied to the user": lambda: desk(rail(), lodging()),
-            "no agent with find_hotels": lambda: calling(rail()),
+            "No agent in the team of desk has find_hotels": lambda: calling(rail()),
         },
     ),
     "count_calls": (
@@ -492,7 +494,7 @@ DESIGNS = {
             "never said it": lambda: calling(
                 dining(instruction="The traveller is vegetarian."), tools=[note_need]
             ),
-            "only said hello": lambda: calling(dining(instruction="Vegetarian food.")),
+            'who said "Hello."': lambda: calling(dining(instruction="Vegetarian food.")),
             "received the same as": lambda: calling(
                 dining(instruction=lambda _: "Any place."), tools=[note_need]
             ),
@@ -553,7 +555,7 @@ DESIGNS = {
             "but rail replied": lambda: desk(rail(), tools=[AgentTool(lodging())]),
             "desk transferred to rail": lambda: desk(rail(), lodging(), instruction="Do both!"),
             "find_hotels should have run": lambda: desk(rail(**NO_WAY_UP), lodging(**NO_WAY_UP)),
-            "no agent with find_hotels": lambda: calling(rail()),
+            "No agent in the team of desk has find_hotels": lambda: calling(rail()),
         },
     ),
     "wrong_desk": (
@@ -566,8 +568,8 @@ DESIGNS = {
         ],
         {
             "rail, a task that has not finished": lambda: desk(rail(**TASK), tools=[get_weather]),
-            "no agent with get_weather": lambda: desk(rail()),
-            "no agent with find_trains": lambda: desk(tools=[get_weather]),
+            "No agent in the team of desk has get_weather": lambda: desk(rail()),
+            "No agent in the team of desk has find_trains": lambda: desk(tools=[get_weather]),
         },
     ),
     "answer_astray": (
@@ -654,7 +656,9 @@ DESIGNS = {
             ),
             "guide did both jobs": lambda: day(guide()),
             "views started before": lambda: day(views(), message_again, sky()),
-            "In conversation 2": lambda: day(sky(**FORECAST), always_kyoto, views(), sum_up),
+            'a new conversation, in turn 1 ("Plan my day in Kanazawa.")': lambda: day(
+                sky(**FORECAST), always_kyoto, views(), sum_up
+            ),
             "call it there": lambda: day(make_hotels, views()),
             "a list of tuples": lambda: Workflow(name="day", edges=["START", sky(), views()]),
             "Let a Workflow decide": lambda: calling(sky(), views()),
@@ -680,7 +684,7 @@ DESIGNS = {
             "dining did not receive the city": lambda: day(
                 sky(), by_weather_alone, routes={True: dining(), False: views()}
             ),
-            "In conversation 3": lambda: day(
+            'in Kyoto."), the forecast was "rain"': lambda: day(
                 sky(), by_city, routes={True: dining(), False: views()}
             ),
             "lacks an input": joined_after_a_route,

@@ -120,8 +120,12 @@ async def test_a_change_of_subject_goes_sideways_or_through_the_parent():
     ("how", "knows"), [("sub_agents", True), ("AgentTool", False), ("single_turn", False)]
 )
 async def test_a_child_knows_only_what_it_was_shown(how, knows):
-    trace = await talk(nursery(how), "I own an orchid.", "Water it with two litres.")
-    assert calls(trace) == ['water_plant(plant="orchid", litres=2)'] * knows
+    def find_soil(plant: Plant):
+        """Find the soil for a plant."""
+
+    child = LlmAgent(name="b", description="Knows soil.", tools=[find_soil], **mode_of(how))
+    trace = await talk(LlmAgent(name="a", **attach(how, child)), "I own an orchid.", "Find soil.")
+    assert calls(trace) == (['find_soil(plant="orchid")'] if knows else [])
     assert knows or replies(trace)[-1] == "Which plant: fern, cactus or orchid?"
 
 

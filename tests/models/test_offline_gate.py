@@ -64,6 +64,16 @@ async def test_an_order_is_carried_out(how):
         f"{BOOK} for 2-3 nights",
         f"{BOOK} for two nights, sorry, three",
         f"{BOOK}. nights: two or three",
+        f"{BOOK} for <3 nights",
+        f"{BOOK} for > 3 nights",
+        f"{BOOK} for ~3 nights",
+        f"{BOOK} for 3 nights ❌",
+        f"{BOOK} in 2 nights",
+        f"{BOOK} for a night and two nights",
+        "Cancel my reservation, reference: KYO-2N if it is free",
+        "Cancel my reservation, reference: KYO-2N please",
+        "Cancel my reservation, reference: unknown",
+        'Cancel my reservation, reference: "KYO-2N" if it is free',
         "Find a hotel anywhere but Kyoto",
         "Find a hotel in Kyoto, sorry, Nagoya",
         '{"city": "Kyoto", "nights": 2, "note": "ask me before you book a room"}',
@@ -102,9 +112,40 @@ async def test_a_task_does_not_ask_for_ever(answers, to):
     assert calls(trace) == [] and trace.gave_up and trace.speaker == "desk"
 
 
-@pytest.mark.parametrize(("answer", "count"), [("stop", 0), ('"stop"', 1), ("KYO-2N", 1)])
-async def test_a_bare_word_is_no_value_for_a_change(answer, count):
-    assert len(calls(await talk(team("task"), "Cancel my reservation", answer))) == count
+@pytest.mark.parametrize("how", ["sub_agents", "task"])
+@pytest.mark.parametrize("label", ["", "reference: "])
+@pytest.mark.parametrize(
+    ("answer", "count"),
+    [("stop", 0), ("5pm", 0), ("2nd", 0), ("12-May", 0), ('"stop"', 1), ("KYO-2N", 1), ("1234", 1)],
+)
+async def test_free_text_for_a_change_must_be_quoted_or_a_code(how, label, answer, count):
+    assert len(calls(await talk(team(how), "Cancel my reservation", label + answer))) == count
+
+
+@pytest.mark.parametrize("how", [*MECHANISMS, "node"])
+async def test_a_label_does_not_choose_the_tool(how):
+    trace = await talk(team(how), "Cancel my reservation. Reference: KYO-2N")
+    assert calls(trace) == ['cancel_reservation(reference="KYO-2N")']
+
+
+@pytest.mark.parametrize("how", MECHANISMS)
+async def test_a_value_with_no_label_is_told_a_form_that_works(how):
+    reply = (await talk(team(how), "Cancel reservation KYO-2N.")).steps[-1].text
+    assert 'understand "KYO-2N"' in reply and 'reference: "…"' in reply
+    trace = await talk(team(how), 'Cancel reservation reference: "KYO-2N".')
+    assert calls(trace) == ['cancel_reservation(reference="KYO-2N")']
+
+
+@each_way
+@pytest.mark.parametrize("earlier", ["I live in Osaka.", "I was in Osaka.", "Osaka"])
+async def test_a_change_takes_no_value_from_an_earlier_message(how, earlier):
+    trace = await talk(team(how), earlier, "Book a room for 2 nights.")
+    assert calls(trace) == [] and trace.steps[-1].text.startswith("Which city")
+
+
+async def test_a_parent_says_that_it_could_not_read_the_answer_to_its_childs_question():
+    trace = await talk(team("sub_agents"), BOOK, "two please")
+    assert 'as an answer to "How many nights?"' in trace.steps[-1].text
 
 
 @pytest.mark.parametrize("values", [None, {"nights": 1}, {"nights": 20}])

@@ -11,9 +11,12 @@ from .options import Option, Schema
 from .reading import Reading, parsed
 from .sentences import GiveUp
 from .words import (
+    CODE,
     FILLER,
     LEAD_INS,
     NAME,
+    NUMBER_LEAD_INS,
+    SYMBOL,
     folded,
     is_courtesy,
     is_unspaced,
@@ -37,6 +40,10 @@ def _is_free_text(field: Schema) -> bool:
     return field.get("type") == "string" and "enum" not in field
 
 
+def takes_any_word(field: Schema) -> bool:
+    return "enum" not in field and field.get("type") not in _CHECKED_TYPES
+
+
 def _typed(value: Any, field: Schema) -> Any:
     """A value as its parameter takes it, or None if it is not of that type."""
     if field.get("type") == "array":
@@ -54,15 +61,42 @@ def _typed(value: Any, field: Schema) -> Any:
     return str(value) if field.get("type") == "string" else parsed(value)
 
 
-def _named_values(tool: Option, name: str) -> re.Pattern[str]:
-    """Finds `name: value`, up to the next label or sentence; for a number, also `2 names`."""
+def _labelled(tool: Option, name: str) -> str:
+    """A pattern for `name: value`, up to the next label or sentence."""
     label = name.replace("_", "[_ ]")
     others = "|".join(tool.fields).replace("_", "[_ ]")
     end = rf"(?=[,;]?\s+(?:{others})\s*[:=]|[,;]\s*\w+\s*[:=]|[.?!](?:\s|$)|\n|$)"
     if not _is_numeric(tool.fields[name]):
-        return re.compile(rf'\b{label}\s*[:=] *(?:"([^"]*)"|(\S.*?){end})', re.I)
-    unit = rf"(?<![\w.,:/-])({AMOUNT})[ -]?{label.removesuffix('s')}s?\b"
-    return re.compile(rf'\b{label}\s*[:=] *"?({AMOUNT})(?![\w:/-]|[.,]\d)|{unit}', re.I)
+        return rf'\b{label}\s*[:=] *(?:"([^"]*)"|(\S.*?){end})'
+    return rf'\b{label}\s*[:=] *"?({AMOUNT})(?![\w:/-]|[.,]\d)'
+
+
+def _unit(name: str) -> str:
+    """A pattern for a number's name, singular or plural."""
+    return rf"{name.removesuffix('s').replace('_', '[_ ]')}s?\b"
+
+
+def _named_values(tool: Option, name: str) -> re.Pattern[str]:
+    """Finds `name: value`; for a number, also `2 names`."""
+    pattern = _labelled(tool, name)
+    if _is_numeric(tool.fields[name]):
+        pattern += rf"|(?<![\w.,:/-])({AMOUNT})[ -]?{_unit(name)}"
+    return re.compile(pattern, re.I)
+
+
+def without_labelled_values(text: str, tools: list[Option]) -> str:
+    for tool in tools:
+        for name in tool.fields:
+            text = re.sub(_labelled(tool, name), " ", text, flags=re.I)
+    return text
+
+
+def has_unmarked_value(tool: Option, name: str, text: str) -> bool:
+    """Whether a label has plain words after it. They may be a remark, and not the value."""
+    if not takes_any_word(tool.fields[name]):
+        return False
+    unquoted = [match[2] for match in _named_values(tool, name).finditer(text) if match[2]]
+    return any(isinstance(parsed(each), str) and not CODE.fullmatch(each) for each in unquoted)
 
 
 def _values_in(text: str, tool: Option, name: str) -> list[Any]:
@@ -78,13 +112,19 @@ def _values_in(text: str, tool: Option, name: str) -> list[Any]:
 
 
 def stray_word(tool: Option, text: str, given: Mapping[str, Any]) -> str:
-    """The first word or number of a text that is no value, no courtesy and not the tool's own."""
+    """The first word or symbol of a text that is no value, no courtesy and not the tool's own."""
     for name in tool.fields:
         text = _named_values(tool, name).sub(" ", text)
     text = without_polite_would(text)
-    known = {folded(token) for value in given.values() for token in tokens(str(value))}
-    placed = (t for t in tokens(text) if not (is_courtesy(t) or folded(t) in known))
-    return next((token for token in placed if not tool.knows(token)), "")
+    known = {folded(piece) for value in given.values() for piece in _pieces(str(value))}
+    for piece in _pieces(text):
+        if not (is_courtesy(piece) or folded(piece) in known or tool.knows(piece)):
+            return next((code for code in CODE.findall(text) if code.startswith(piece)), piece)
+    return ""
+
+
+def _pieces(text: str) -> list[str]:
+    return [*tokens(text), *SYMBOL.findall(text)]
 
 
 def _is_bare_value(tool: Option, name: str, text: str) -> bool:
@@ -106,9 +146,8 @@ def _as_answer(tool: Option, name: str, text: str, is_steered: bool) -> str:
     if not _is_bare_value(tool, name, bare):
         return "" if stray_word(tool, text, {}) else text
     # "Stop" looks just like a name. Only quotes, or a code such as A-7, show that it is a value.
-    is_marked = text.startswith('"') or re.fullmatch(r"\S*\d\S*", bare)
-    takes_any_word = "enum" not in field and field.get("type") not in _CHECKED_TYPES
-    if takes_any_word and not (is_marked or is_steered or tool.only_looks):
+    is_marked = text.startswith('"') or CODE.fullmatch(bare)
+    if takes_any_word(field) and not (is_marked or is_steered or tool.only_looks):
         return ""
     return f'{name}: "{bare}"'
 
@@ -145,19 +184,24 @@ def _doubtful_word(tool: Option, name: str, text: str) -> str:
         return ""
     field = tool.fields[name]
     if _is_numeric(field):
-        value = rf"(?:{AMOUNT})[ -]?{name.removesuffix('s').replace('_', '[_ ]')}"
+        value = rf"(?:{AMOUNT})[ -]?{_unit(name)}"
+        lead_ins = NUMBER_LEAD_INS
     elif "enum" in field:
         value = "|".join(re.escape(str(each)) for each in field["enum"])
+        lead_ins = LEAD_INS
     else:
         return ""  # Free text comes only with its label.
     for word in re.findall(rf"\b([a-z]+) (?:{value})", text, re.I):
-        if not (word.casefold() in LEAD_INS or tool.knows(word)):
+        if not (word.casefold() in lead_ins or tool.knows(word)):
             return str(word)
 
+    has_a_label = re.search(_labelled(tool, name), text, re.I)
     for each in tool.fields:
         text = _named_values(tool, each).sub(" ", text)
     if _is_numeric(field):
-        return next((token for token in tokens(text) if numbers_in(token)), "")
+        # A second unit belongs to a second amount, as in "a litre and two litres".
+        units = [] if has_a_label else re.findall(rf"\b{_unit(name)}", text, re.I)
+        return next(iter([*filter(numbers_in, tokens(text)), *units]), "")
     # A greeting may come first, with a name that is no value.
     rest = dropwhile(lambda sentence: not tool.knows(sentence), sentences_in(text))
     names = tool.unknown_in([found for sentence in rest for found in NAME.findall(sentence)])
@@ -177,7 +221,8 @@ def _plain_value(tool: Option, name: str, reading: Reading, is_steered: bool) ->
     # One of a list of choices cannot be mistaken for other words, so it may come from earlier.
     is_listed = "enum" in tool.fields[name] and name in tool.required
     messages = list(thread)
-    if is_listed:
+    # An earlier message may name one for another reason, so it asks before it changes anything.
+    if is_listed and (is_steered or not tool.changes):
         messages += [turn.request for turn in reversed(reading.turns[: -len(thread)])]
     instructions = []
     if is_listed and tool.only_looks:

@@ -1,8 +1,9 @@
 """The gate: the one test that each tool call must pass, unless the caller steered to that tool."""
 
 import re
+from collections.abc import Sequence
 
-from .arguments import fill, stray_word, thread_for
+from .arguments import fill, has_unmarked_value, stray_word, takes_any_word, thread_for
 from .options import Option, Schema
 from .reading import Reading, parsed
 from .sentences import GiveUp
@@ -25,12 +26,11 @@ def admitted_arguments(tool: Option, reading: Reading, steering: Steering) -> Sc
     if not is_input and (negation := negation_in(thread[-1])):
         raise GiveUp(f'it did not call {tool.name}, because the message has the word "{negation}".')
 
-    risky = [each for each in [tool, *tool.leads_to] if not each.only_looks]
-    for each in risky:
+    for each in tool.changes:
         _require_every_word(each, texts, steering)
     args = fill(tool, reading, steering.values, is_steered=False)
     if not (is_input or tool.missing_from(args)):  # A question for the rest does no harm.
-        for each in risky:
+        for each in tool.changes:
             _require_its_name(each, texts)
     return args
 
@@ -41,7 +41,10 @@ def _require_every_word(tool: Option, thread: list[str], steering: Steering) -> 
         if re.search("[?？]", text):
             raise _too_risky(tool, "the message is a question")
         if word := stray_word(tool, text, steering.values):
-            raise _too_risky(tool, f'it does not understand "{word}" in this message')
+            names = [name for name, field in tool.fields.items() if takes_any_word(field)]
+            raise _too_risky(tool, f'it does not understand "{word}" in this message', names)
+        if names := [name for name in tool.fields if has_unmarked_value(tool, name, text)]:
+            raise _too_risky(tool, f"it is not sure which words are the {names[0]}", names)
 
 
 def _require_its_name(tool: Option, thread: list[str]) -> None:
@@ -59,5 +62,8 @@ def _require_its_name(tool: Option, thread: list[str]) -> None:
     raise _too_risky(tool, "the message does not name that action")
 
 
-def _too_risky(tool: Option, why: str) -> GiveUp:
-    return GiveUp(f"it did not call {tool.name}, which may change something, because {why}.")
+def _too_risky(tool: Option, why: str, text_fields: Sequence[str] = ()) -> GiveUp:
+    reason = f"it did not call {tool.name}, which may change something, because {why}."
+    if text_fields:
+        reason += f' To give a value, write its name and use double quotes: {text_fields[0]}: "…".'
+    return GiveUp(reason)

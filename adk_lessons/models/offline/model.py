@@ -12,7 +12,7 @@ from ...team import links
 from ...wording import listed
 from ..scripted import as_response
 from . import sentences
-from .arguments import fill, thread_for
+from .arguments import fill, thread_for, without_labelled_values
 from .gate import admitted_arguments
 from .numbers import numbers_in
 from .options import Option, best_matches
@@ -84,7 +84,9 @@ def _unsteered(reading: Reading, steering: Steering) -> Move:
     now = reading.now
     if now.results or _is_back_from_a_target(reading, steering):
         return _report(reading, steering)  # One round of calls for a message, so it cannot loop.
-    chosen = _matching(reading) or _going_on(reading)
+    # A labelled value says little about which tool is meant, so its words count last.
+    order = without_labelled_values(now.request, reading.tools)
+    chosen = _matching(reading, order) or _going_on(reading) or _matching(reading, now.request)
     if tools := [option for option in chosen if option.schema is not None]:
         return _calls(reading, steering, tools, is_steered=False)
     if now.overheard:
@@ -132,20 +134,19 @@ def _greeting(reading: Reading) -> str:
         if not words(request) & words(reading.description):
             if len(names) > _MOST_NAMES:
                 names = [*names[: _MOST_NAMES - 1], "the others"]
-            raise GiveUp(f"no word matches {listed(names, 'or')}.")
+            raise sentences.no_match(names, reading.before.overheard)
     if not names:
         return "Hello."
     return f"I can help with: {', '.join(map(sentences.spaced, names))}."
 
 
-def _matching(reading: Reading) -> list[Option]:
-    """The option that each clause of the message shares most words with."""
-    request = reading.now.request
-    fitting = [tool for tool in reading.tools if tool.fits(parsed(request))]
+def _matching(reading: Reading, text: str) -> list[Option]:
+    """The option that each clause of a text shares most words with."""
+    fitting = [tool for tool in reading.tools if tool.fits(parsed(reading.now.request))]
     if len(fitting) == 1:
         return fitting
     chosen: list[Option] = []
-    for clause in clauses(request):
+    for clause in clauses(text):
         best = best_matches(reading.options, clause)
         if len(best) > 1:
             raise GiveUp(f"the message matches {listed(each.name for each in best)} equally well.")

@@ -61,6 +61,11 @@ class Option:
             return _begins_with_a_look(self.description)
         return _begins_with_a_look(self.name) and _begins_with_a_look(self.description or self.name)
 
+    @property
+    def changes(self) -> list["Option"]:
+        """Of this tool and those that it leads to, the ones that may change something."""
+        return [each for each in [self, *self.leads_to] if not each.only_looks]
+
     def knows(self, word: str) -> bool:
         return bool(words(word) & self.vocabulary)
 

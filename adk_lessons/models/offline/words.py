@@ -19,10 +19,13 @@ that their there they tool user was what when where which who why will would you
 # A value is taken only after one of these, or a word of the tool: not in "from X" or "but X".
 LEAD_INS = _listed("""
 a about also am an and are at find for get in is just m me my now our please s the then to with""")
+NUMBER_LEAD_INS = LEAD_INS - {"about", "at", "in"}  # "in 2 days" says when, and not how many.
 _POLITE_WOULD = re.compile(r"(?:\bwould|['’]d) like\b|\bwould you\b", re.I)
 NUMBERS = """one two three four five six seven eight nine ten eleven twelve thirteen fourteen
 fifteen sixteen seventeen eighteen nineteen twenty""".split()  # noqa: SIM905
 NAME = re.compile(r"(?<=[\w,] )[A-Z][a-z]+|^[A-Z][a-z]+(?=\W*$)")  # Of a place or a person.
+CODE = re.compile(r"#?\d+|[A-Za-z][A-Za-z_-]*\d[\w-]*")  # Such as 1234 or A-7, but not 5pm.
+SYMBOL = re.compile(r"""[^\w\s.,!?;:'’"()。、，！？-]""")  # Anything but words and punctuation.
 _UNSPACED = r"[\u3400-\u9fff々]+|[\u30a1-\u30ff]+"  # Kanji, or katakana.
 _HIRAGANA = r"[\u3041-\u309f]+"  # Mostly grammar.
 _TOKEN = re.compile(rf"\d+|{_UNSPACED}|{_HIRAGANA}|[^\W\d_\u3041-\u30ff\u3400-\u9fff々]+")
