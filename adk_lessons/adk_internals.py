@@ -80,11 +80,54 @@ CODE_RUNNERS = ("BuiltInCodeExecutor",)
 OWN_TOOLS = ("TransferToAgentTool", "FinishTaskTool", "SetModelResponseTool")
 EACH_ITEM = ("_ParallelWorker",)  # What parallel_worker=True wraps a node in.
 WATCHING_PLUGINS = ("LoggingPlugin", "DebugLoggingPlugin")
-MODEL_CALLERS = (  # These call a model with no callback.
-    *("ManagedAgent", "LangGraphAgent", "ModelConsultTool", "EnvironmentSimulationEngine"),
-    *("LlmClassifier", "GeminiDecisionsClassifier", "OpenAIDecisionsClassifier"),
-    *("TypesafeClassifier", "SemanticArgMatcher"),
-)
+
+
+class ModelClient(NamedTuple):
+    """A class that sends requests to a model, and is not one of ADK's BaseLlm classes."""
+
+    label: str
+    module: str
+    class_name: str
+    methods: str  # A pattern for the names of those that send.
+
+
+_GENAI = "a model of google-genai"
+_GENERATES = r"_?(generate|embed|edit|upscale|recontext|segment)_\w+"
+MODEL_CLIENTS = [
+    ModelClient(_GENAI, "google.genai.models", "Models", _GENERATES),
+    ModelClient(_GENAI, "google.genai.models", "AsyncModels", _GENERATES),
+    ModelClient(_GENAI, "google.genai.live", "AsyncLive", "connect"),
+    ModelClient(_GENAI, "google.genai._gaos.basesdk", "BaseSDK", "do_request"),  # Interactions.
+    ModelClient(_GENAI, "google.genai._gaos.basesdk", "AsyncBaseSDK", "do_request_async"),
+    ModelClient("the openai client", "openai._base_client", "SyncAPIClient", "request"),
+    ModelClient("the openai client", "openai._base_client", "AsyncAPIClient", "request"),
+    ModelClient("the anthropic client", "anthropic._base_client", "SyncAPIClient", "request"),
+    ModelClient("the anthropic client", "anthropic._base_client", "AsyncAPIClient", "request"),
+    ModelClient(
+        "a ManagedAgent", "google.adk.agents._managed_agent", "ManagedAgent", "_run_async_impl"
+    ),
+    ModelClient(
+        "a LangGraphAgent", "google.adk.agents.langgraph_agent", "LangGraphAgent", "_run_async_impl"
+    ),
+    ModelClient(
+        "a GeminiDecisionsClassifier",
+        "google.adk.labs.classifiers._gemini_decisions_classifier",
+        "GeminiDecisionsClassifier",
+        "classify",
+    ),
+    ModelClient(
+        "an OpenAIDecisionsClassifier",
+        "google.adk.integrations.openai._openai_decisions_classifier",
+        "OpenAIDecisionsClassifier",
+        "classify",
+    ),
+    ModelClient(
+        "a TypesafeClassifier",
+        "google.adk.integrations.typesafe._typesafe_classifier",
+        "TypesafeClassifier",
+        "classify",
+    ),
+]
 
 _AGENT_LOGGER = "google_adk.google.adk.agents.llm_agent"
 # By logger. The failures among these are also raised or drawn, so nothing is lost.

@@ -39,7 +39,8 @@ class _Budget(BasePlugin):
 
     def __init__(self, limit: int) -> None:
         super().__init__("conversation_budget")
-        self.limit, self.used = limit, 0
+        self.limit = limit
+        self.used = 0
 
     async def before_model_callback(
         self, *, callback_context: Context, llm_request: LlmRequest
@@ -55,7 +56,8 @@ class _Budget(BasePlugin):
 class Conversation:
     """A chat with an agent, a Workflow or an App. In a notebook, each turn draws itself.
 
-    With `offline`, the offline model answers for every agent. Tools and remote agents still run.
+    With `offline`, the offline model answers for every agent, and other model calls are stopped.
+    Tools and remote agents still run.
     """
 
     def __init__(
@@ -73,7 +75,8 @@ class Conversation:
         if "max_llm_calls" not in config.model_fields_set:
             config = config.model_copy(update={"max_llm_calls": MAX_MODEL_CALLS})
         self.plugin = TracePlugin("conversation_trace")
-        self._config, self._budget = config, _Budget(config.max_llm_calls)
+        self._config = config
+        self._budget = _Budget(config.max_llm_calls)
         app = root_agent if isinstance(root_agent, App) else App(name="chat", root_agent=root_agent)
         self.app = app
         self.plugin.meet(self._root)

@@ -1,5 +1,6 @@
 """Each item of adk_internals.py, held to the installed ADK. After an upgrade, look here."""
 
+import ast
 import re
 from contextlib import nullcontext
 from functools import cache
@@ -72,6 +73,17 @@ def test_adk_still_has_these_classes(name):
     assert [each for each in CONSTANTS[name] if not re.search(rf"class {each}\b", source())] == []
 
 
+@pytest.mark.parametrize("client", adk.MODEL_CLIENTS, ids=lambda client: client.class_name)
+def test_a_model_client_still_has_the_methods_that_send(client):
+    """Reads the source, because some of these modules need an extra."""
+    path = ADK.parent.parent.joinpath(*client.module.split(".")).with_suffix(".py")
+    if client.module.startswith("anthropic") and not path.exists():
+        pytest.skip("The course does not install anthropic.")
+    tree = ast.parse(path.read_bytes())
+    (found,) = [each for each in tree.body if getattr(each, "name", "") == client.class_name]
+    assert any(re.fullmatch(client.methods, getattr(each, "name", "")) for each in found.body)
+
+
 @pytest.mark.parametrize("logger", adk.NOISE)
 def test_the_noise_still_comes_from_its_logger(logger):
     module = joined(ADK.joinpath(*logger.split(".")[3:]).with_suffix(".py"))
@@ -93,6 +105,13 @@ async def test_the_patterns_read_a_real_request():
     assert ("top", "`lookup` tool returned", "lookup", "{'result': 'found'}") in quotes
     assert ("top", "said", None, "hm") in quotes
     assert "<<<" not in adk.QUOTE_MARK.sub("", sent.history[-1].text)
+
+
+async def test_the_pattern_reads_an_instruction_that_is_among_the_messages():
+    root = agent("top", "ok", static_instruction="Fixed.", instruction="Be brief.")
+    await (chat := Conversation(root)).say("hi")
+    found = [adk.LATE_INSTRUCTION.search(row.text) for row in chat.trace.sent_to("top").history]
+    assert [each[1] for each in found if each] == ["Be brief."]
 
 
 async def test_the_patterns_read_a_refused_transfer_and_a_credentials_key():

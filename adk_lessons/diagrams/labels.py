@@ -12,7 +12,7 @@ from .markup import View, code, details, escaped
 from .mermaid_text import fit, pixels_of
 
 LEAST_KEPT = 40  # Characters of a step's text, however little room there is.
-_READ = 4000  # Characters of a step. A picture shows far fewer.
+_MOST_READ = 4000  # Characters of a step's text that a label is made from. It shows far fewer.
 _STATE_LINES = 3
 # A box grows, up to a point, so that a tool's name stays with the start of its arguments.
 _AFTER_A_NAME = 55  # Pixels.
@@ -20,58 +20,63 @@ _WIDEST_NAME = 400
 
 
 class Labels:
-    """Words and numbers a picture's steps. With no `text`, no word of the conversation is used."""
+    """Gives each step a number and a label. Without `text`, no label quotes the conversation."""
 
     def __init__(
         self, steps: Sequence[Step], mask: Mask, text: bool = True, hide: Container[str] = ()
     ) -> None:
         shown = from_top_to_bottom(step for step in steps if step.kind not in hide)
         self._numbers = {id(step): number for number, step in enumerate(shown, 1)}
-        self._mask, self._text = mask, text
+        self._mask = mask
+        self._shows_text = text
         mask.learn(*(step.text for step in steps))
 
     def number(self, step: Step) -> int:
         return self._numbers[id(step)]
 
     def span(self, steps: Sequence[Step]) -> str:
-        first, last = (end(map(self.number, steps)) for end in (min, max))
-        return f"{first}–{last}."
+        numbers = [self.number(step) for step in steps]
+        return f"{min(numbers)}–{max(numbers)}."
 
-    def words(self, step: Step, most: int | None = _READ) -> str:
+    def words(self, step: Step, most: int | None = _MOST_READ) -> str:
+        """A step's text with its secrets hidden, or the size of a model call's request."""
         if step.model_call:
             return size_text(step.model_call.chars, step.model_call.tokens)
         is_an_answer = step.kind in ("result", "tool_result", "output")
         if is_an_answer and step.text.strip() in ("", "null"):
             return f"{step.text.strip()} (empty)".lstrip()
-        return self._mask(step.text[:most]) if self._text else step.gist
+        return self._mask(step.text[:most]) if self._shows_text else step.gist
 
     def of(self, step: Step, pixels: int, lines: int | None = None) -> str:
         """A step's label: its number, a heading, and as much of its text as fits."""
-        number, words = f"{self.number(step)}.", self.words(step)
+        number = f"{self.number(step)}."
+        words = self.words(step)
         if step.model_call:
             return _model_call_label(number, step.sender, words, pixels)
         heading = _heading(step, words)
         if step.kind == "tool_call":
             name = f"{step.receiver}("
             pixels = max(pixels, min(pixels_of(name) + _AFTER_A_NAME, _WIDEST_NAME))
-            start, words = f"{number} {heading} {name}", f"{words})"
+            start = f"{number} {heading} {name}"
+            words += ")"
         elif words and _takes_a_colon(step, heading, words):
             start = f"{number} {heading}: "
         else:
             start = f"{number} {heading} "
-        return fit(start + words, pixels, lines or style_of(step).lines, len(start) + LEAST_KEPT)
+        least_kept = len(start) + LEAST_KEPT
+        return fit(start + words, pixels, lines or style_of(step).lines, least_kept)
 
     def of_box(self, steps: Sequence[Step], pixels: int) -> str:
         """One box may hold a tool's call and its result, or several changes to the state."""
         first = steps[0]
-        if first.kind == "tool_result":  # It is apart from its call, so it must name its tool.
+        if first.kind == "tool_result":  # Its call is in another box, so it names its tool.
             start = f"{self.number(first)}. ⚙ tool {first.sender} → "
             return fit(start + self.words(first), pixels, 1, len(start) + LEAST_KEPT)
         if len(steps) <= _STATE_LINES:
             return "\n".join(self.of(step, pixels) for step in steps)
         keys = ", ".join(re.sub("=.*", "", self.words(step), flags=re.S) for step in steps)
         heading = f"{self.span(steps)} {style_of(first).heading}"
-        listed = f": {keys}" if self._text else ""
+        listed = f": {keys}" if self._shows_text else ""
         return fit(f"{heading}, {counted(len(steps), 'change')}{listed}", pixels, _STATE_LINES)
 
     def whole(self, step: Step) -> str:

@@ -5,6 +5,7 @@ import json
 import os
 import sys
 from pathlib import Path
+from typing import NamedTuple
 
 from dotenv import dotenv_values, find_dotenv
 from google.adk.agents import LlmAgent
@@ -18,14 +19,33 @@ from .offline.model import OfflineModel
 MAX_MODEL_CALLS = 25  # In one turn.
 NOT_IN_A_BROWSER = "The browser edition cannot call a real model: install the course to use one."
 _SETTINGS = ("ADK_LESSONS_", "GOOGLE_", "GEMINI_", "OPENAI_")
-# Variables to take back before the settings are read again, and where each came from.
-_set_here: dict[str, str] = {}
+
+
+class _Setting(NamedTuple):
+    value: str
+    source: str
+
+
+# The environment variables that this module has set.
+_set_here: dict[str, _Setting] = {}
+
+
+def _set(name: str, value: str, source: str) -> None:
+    os.environ[name] = value
+    _set_here[name] = _Setting(value, source)
+
+
+def _unset_all() -> None:
+    """Removes the variables that were set here, except those that the learner has changed since."""
+    while _set_here:
+        name, setting = _set_here.popitem()
+        if os.environ.get(name) == setting.value:
+            del os.environ[name]
 
 
 def _load_env_file() -> None:
     """Reads the nearest .env, afresh each time. The environment wins over it."""
-    while _set_here:
-        os.environ.pop(_set_here.popitem()[0], None)
+    _unset_all()
     if not (path := find_dotenv(usecwd=True)):
         return
     try:
@@ -35,8 +55,7 @@ def _load_env_file() -> None:
         raise briefly(ModelError(f"Cannot read {path}. Save it as UTF-8 text.")) from None
     for name, value in dotenv_values(stream=io.StringIO(text, newline=None)).items():
         if value and name.startswith(_SETTINGS) and name not in os.environ:
-            os.environ[name] = value
-            _set_here[name] = path
+            _set(name, value, path)
 
 
 def chosen_model() -> BaseLlm:
@@ -44,10 +63,13 @@ def chosen_model() -> BaseLlm:
     _load_env_file()
     name = os.environ.get("ADK_LESSONS_MODEL", "").strip()
     if name.lower() in ("", "offline"):
+        HostedModel.are_switched_off = True  # Agents that were built earlier may still hold one.
         return OfflineModel()
     if sys.platform == "emscripten":
         raise briefly(ModelError(NOT_IN_A_BROWSER))
-    return hosted_model(name)
+    model = hosted_model(name)
+    HostedModel.are_switched_off = False
+    return model
 
 
 def service_of(model: BaseLlm) -> str:
@@ -57,7 +79,8 @@ def service_of(model: BaseLlm) -> str:
     sources: dict[str, list[str]] = {}
     for name in ("ADK_LESSONS_MODEL", service.vertex_name, service.url_name, service.key_name):
         if os.environ.get(name):
-            sources.setdefault(_set_here.get(name, "the environment"), []).append(name)
+            source = _set_here[name].source if name in _set_here else "the environment"
+            sources.setdefault(source, []).append(name)
     origins = (f"From {source}: {', '.join(names)}." for source, names in sources.items())
     return " ".join([f"Service: {service}.", *origins])
 
@@ -72,7 +95,6 @@ def use_chosen_model() -> None:
         print("Model: the offline model, a mock (no key, no network). Everything else is real ADK.")
     else:
         if "ADK_MAX_LLM_CALLS" not in os.environ:  # For plain Runners, where ADK allows 500.
-            os.environ["ADK_MAX_LLM_CALLS"] = str(MAX_MODEL_CALLS)
-            _set_here["ADK_MAX_LLM_CALLS"] = "setup()"
+            _set("ADK_MAX_LLM_CALLS", str(MAX_MODEL_CALLS), "setup()")
         print(f"Model: {model.model}, a real model. It may take other routes than the text says.")
         print(service_of(model))

@@ -2,6 +2,8 @@
 
 import json
 import re
+import time
+from email.utils import mktime_tz, parsedate_tz
 from typing import Any
 from urllib.parse import unquote
 
@@ -14,6 +16,7 @@ _BAD_KEY = r"api.key.(not valid|invalid|expired)|(invalid|incorrect).api.key"
 _WAIT = r'(?:retrydelay": "|(?:retry|try again) (?:in|after) )(?:(\d+)m)?([\d.]*\d) ?(m?)s'
 # By name, because the two clients can run on three HTTP libraries.
 _NO_CONNECTION = {"TransportError", "APIConnectionError", "ClientConnectionError"}
+_BUSY = (500, 502, 503, 529)
 _FIXES = {  # By status; 0 is for no answer that could be read.
     0: "Check that the server is running, and {address}.",
     403: "Check what the key in {key} may do.{vertex}",
@@ -43,13 +46,17 @@ class Failure:
         self.headers = getattr(getattr(error, "response", None), "headers", None) or {}
         is_unreachable = any(kind.__name__ in _NO_CONNECTION for kind in type(error).__mro__)
         is_limited = self.status == 429 and not re.search(_USED_UP, self.text)
-        self.may_pass = is_limited or is_unreachable or self.status in (500, 502, 503, 529)
+        is_told_to_wait = self.status >= 500 and self.told_wait is not None
+        self.may_pass = is_limited or is_unreachable or is_told_to_wait or self.status in _BUSY
 
     @property
     def told_wait(self) -> float | None:
         """The seconds for which the server asks to be left alone."""
-        if re.fullmatch(r"\d+(\.\d+)?", seconds := self.headers.get("retry-after", "")):
-            return float(seconds)
+        retry_after = self.headers.get("retry-after", "")
+        if re.fullmatch(r"\d+(\.\d+)?", retry_after):
+            return float(retry_after)
+        if date := parsedate_tz(retry_after):
+            return max(0, mktime_tz(date) - time.time())
         if said := re.search(_WAIT, self.text):
             return 60 * int(said[1] or 0) + float(said[2]) / (1000 if said[3] else 1)
         return None

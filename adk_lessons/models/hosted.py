@@ -9,17 +9,21 @@ from asyncio import sleep
 from collections.abc import AsyncGenerator, Callable
 from contextlib import suppress
 from contextvars import ContextVar
-from typing import Any
+from typing import Any, ClassVar
 
+import httpx
 import tenacity
 from google.adk.models import BaseLlm, Gemini, LlmRequest, LlmResponse
 from google.genai import types
 
+from ..errors import ModelError, briefly
 from .failures import Failure
 from .service import Service, gemini_service, openai_service, problem
 
 TIMEOUT_SECONDS = 180
 MOST_TRIES = 10
+_TRIES_AT_A_RATE_LIMIT = 6  # Five waits add up to just over a minute, the span of most quotas.
+_TRIES_AT_A_FAULT = 4
 # Where a wait is announced. A widget sets it, since it has no cell to print to.
 announcer: ContextVar[Callable[[str], None]] = ContextVar("announcer")
 
@@ -33,11 +37,15 @@ def _next_wait(tries: tenacity.RetryCallState) -> float:
     return 2.0**tries.attempt_number if told is None else told + 1  # Gemini rounds its wait down.
 
 
+def _most_tries(failure: Failure) -> int:
+    if failure.told_wait is not None:
+        return MOST_TRIES
+    return _TRIES_AT_A_RATE_LIMIT if failure.status == 429 else _TRIES_AT_A_FAULT
+
+
 def _may_pass(tries: tenacity.RetryCallState) -> bool:
     failure = _failure(tries)
-    # Five waits add up to just over a minute, the span of most quotas.
-    most = MOST_TRIES if failure.told_wait is not None else 6 if failure.status == 429 else 4
-    return failure.may_pass and tries.attempt_number < most
+    return failure.may_pass and tries.attempt_number < _most_tries(failure)
 
 
 def _announce(tries: tenacity.RetryCallState) -> None:
@@ -61,12 +69,17 @@ _HTTP_OPTIONS: dict[str, Any] = {"event_hooks": {"response": [_unmask_an_error]}
 class HostedModel(BaseLlm):
     """Goes in front of a real client class, whose own retries ignore the wait that Gemini names."""
 
+    are_switched_off: ClassVar[bool] = False  # True while the settings choose the offline model.
     service: Service
     timeout: float  # For all of a call's tries and waits.
 
     async def generate_content_async(
         self, llm_request: LlmRequest, stream: bool = False
     ) -> AsyncGenerator[LlmResponse, None]:
+        if HostedModel.are_switched_off:
+            cause = f"setup() chose the offline model, but this agent still has {self.model}."
+            fix = "Nothing was sent. Run the notebook again from its first cell."
+            raise briefly(ModelError(f"{cause}\n{fix}"))
         ask = super().generate_content_async
 
         @tenacity.retry(
@@ -117,10 +130,17 @@ def _gemini(name: str) -> BaseLlm:
     service = gemini_service()
     if not (key := _key(service.key_name)):
         raise problem(f"{name} needs a key, and none is set.", "Put GOOGLE_API_KEY=... in .env.")
+    # Without a client of ours, google-genai uses aiohttp if that is installed, and drops the hook.
+    http = httpx.AsyncClient(
+        **_HTTP_OPTIONS,
+        timeout=None,
+        follow_redirects=True,
+        limits=httpx.Limits(max_keepalive_connections=0),  # The next call may be on another loop.
+    )
     options = types.HttpOptions(
         base_url=str(service.url) if service.url else None,
         retry_options=types.HttpRetryOptions(attempts=1),
-        async_client_args=dict(_HTTP_OPTIONS),
+        httpx_async_client=http,
     )
     client = {"api_key": key, "enterprise": bool(service.vertex_name), "http_options": options}
     return _Gemini(model=name, service=service, timeout=_timeout(), client_kwargs=client)

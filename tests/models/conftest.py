@@ -1,5 +1,3 @@
-import os
-
 import pytest
 from google.adk.agents import LlmAgent
 from google.adk.tools import AgentTool
@@ -15,8 +13,7 @@ def isolated(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / ".env").touch()  # Hides any .env further up.
     yield
-    while choose._set_here:
-        os.environ.pop(choose._set_here.popitem()[0], None)
+    choose._unset_all()
 
 
 @pytest.fixture(autouse=True)

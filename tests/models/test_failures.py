@@ -59,6 +59,14 @@ async def test_a_lasting_failure_names_its_cause_at_once_and_hides_the_key(
     assert chat.trace.speaker == "desk"
 
 
+async def test_an_installed_aiohttp_is_not_used(monkeypatch, desk):
+    """With aiohttp, google-genai would drop the hook that finds an error under the status 200."""
+    monkeypatch.setattr("google.genai._api_client.has_aiohttp", True)
+    with model_server("gemini", monkeypatch) as server:
+        server.faults = [Reply(200, {"error": {"code": 402, "message": "No credit."}})]
+        assert "No credit" in str(await failure_of(desk()))
+
+
 async def test_both_ends_of_a_long_message_are_kept(server, desk):
     message = f"Slow down. {'See the docs. ' * 80}Limit: 15. Please retry in 900s."
     server.faults = [openai_error(429, message)]

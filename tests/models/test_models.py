@@ -1,12 +1,14 @@
 """Choosing a model, and ADK's real clients against loopback servers."""
 
+import asyncio
 import logging
+import os
 import sys
 
 import pytest
 from google.adk.agents import LlmAgent, RunConfig
 
-from adk_lessons import OfflineModel, setup
+from adk_lessons import Conversation, OfflineModel, setup
 from adk_lessons.errors import ModelError
 from servers import KEY, model_server
 from teams import story
@@ -146,6 +148,34 @@ def test_env_file(tmp_path, monkeypatch, encoding):
     (tmp_path / ".env").write_text("", encoding="utf-8")
     setup()
     assert isinstance(default_model(), OfflineModel)
+
+
+async def test_a_setting_that_the_learner_changes_wins_over_the_env_file(
+    server, desk, tmp_path, monkeypatch
+):
+    name = os.environ["ADK_LESSONS_MODEL"]
+    (tmp_path / ".env").write_text(f"ADK_LESSONS_MODEL={name}", encoding="utf-8")
+    monkeypatch.delenv("ADK_LESSONS_MODEL")
+    setup()
+    built_earlier = LlmAgent(name="a", model=default_model())
+    os.environ["ADK_LESSONS_MODEL"] = "offline"
+    for _ in range(2):
+        await desk().say("Hello")
+        assert isinstance(default_model(), OfflineModel)
+    with pytest.raises(ModelError, match="this agent still has .*test"):
+        await Conversation(built_earlier).say("Hello")
+    assert server.seen == []
+    del os.environ["ADK_LESSONS_MODEL"]
+    setup()
+    await Conversation(built_earlier).say("Hello")
+    assert len(server.seen) == 1
+
+
+def test_one_model_serves_several_event_loops(server, desk):
+    chat = desk()
+    for _ in range(2):
+        asyncio.run(chat.say("Hello"))
+    assert len(server.seen) == 2
 
 
 def test_only_known_noise_is_quieted(caplog):

@@ -1,27 +1,19 @@
 """Conversation(offline=True), beside a loopback server that must hear nothing."""
 
 import pytest
-from google.adk.agents import BaseAgent, LlmAgent, SequentialAgent
+from google.adk.agents import LlmAgent, SequentialAgent
 from google.adk.apps import App
 from google.adk.apps.app import EventsCompactionConfig
-from google.adk.labs.classifiers import Choice, ClassifierNode, LlmClassifier
 from google.adk.live import LiveRequestQueue
-from google.adk.models import BaseLlm, LlmResponse
+from google.adk.models import LlmResponse
 from google.adk.runners import InMemoryRunner
 from google.adk.tools import AgentTool, google_search, url_context
-from google.adk.tools.environment_simulation import EnvironmentSimulationFactory
-from google.adk.tools.environment_simulation.environment_simulation_config import (
-    EnvironmentSimulationConfig,
-    MockStrategy,
-    ToolSimulationConfig,
-)
 from google.adk.tools.google_search_tool import GoogleSearchTool
 from google.adk.workflow import START, Workflow
 from google.genai import types
 from pydantic import BaseModel
 
 from adk_lessons import Conversation, OfflineModel, OfflinePlugin
-from adk_lessons.errors import ModelError
 from servers import model_server
 from teams import MECHANISMS, attach, lookup, mode_of, story
 
@@ -116,54 +108,10 @@ async def test_blanks_in_a_schema_are_owned_up_to():
     assert "left blank" in chat.trace.notes[-1]
 
 
-class OwnRunner(AgentTool):
-    async def run_async(self, *, args, tool_context):
-        return "done"
-
-
-class Holder(BaseAgent):
-    llm: BaseLlm
-
-
-@pytest.mark.parametrize(
-    ("build", "why"),
-    [
-        (lambda: {"tools": [AgentTool(hosted("kid"), include_plugins=False)]}, "include_plugins"),
-        (lambda: {"tools": [OwnRunner(hosted("kid"))]}, "own run_async"),
-        (lambda: {"sub_agents": [Holder(name="kid", llm=hosted("x").canonical_model)]}, "itself"),
-    ],
-)
-def test_what_cannot_be_promised_is_refused_by_name(build, why):
-    root = hosted("top", tools=[AgentTool(hosted("boss", **build()))])
-    with pytest.raises(ModelError, match=f"Cannot keep kid offline.*{why}"):
-        Conversation(root, offline=True)
-
-
 async def test_a_child_that_escapes_the_plugin_may_be_on_the_offline_model_already():
     tool = AgentTool(LlmAgent(name="kid", model=OfflineModel()), include_plugins=False)
     await (chat := Conversation(hosted("boss", tools=[tool]), offline=True)).say("Go.", to="kid")
     assert chat.trace.of_kind("result")
-
-
-def classifying():
-    question = Choice(instructions="Which?", criteria={"a": "A.", "b": "B."})
-    classifier = LlmClassifier(model="gemini-2.5-flash")
-    sorter = ClassifierNode(name="kid", classifier=classifier, question=question)
-    return Workflow(name="flow", edges=[(START, sorter)])
-
-
-def simulating():
-    strategy = {"mock_strategy_type": MockStrategy.MOCK_STRATEGY_TOOL_SPEC}
-    tools = [ToolSimulationConfig(tool_name="lookup", **strategy)]
-    config = EnvironmentSimulationConfig(tool_simulation_configs=tools)
-    callback = EnvironmentSimulationFactory.create_callback(config)
-    return hosted("kid", tools=[lookup], before_tool_callback=callback)
-
-
-@pytest.mark.parametrize("build", [classifying, simulating])
-def test_a_model_inside_a_node_or_a_callback_is_refused(build):
-    with pytest.raises(ModelError, match="Cannot keep kid offline"):
-        Conversation(build(), offline=True)
 
 
 async def test_a_live_run_is_refused():

@@ -21,7 +21,10 @@ def told(seconds, status=429):
     [
         (told(37), 37),
         (told(20, status=503), 20),
+        (told(20, status=504), 20),
+        (told(20, status=524), 20),
         (told(0), 0),
+        (told("Wed, 21 Oct 2015 07:28:00 GMT"), 0),
         (Reply(200, gemini_quota("Minute", 12).body), 12),  # As some gateways send it.
         (gemini_quota("Minute", 41.7), 41.7),
         (Reply(429, [gemini_quota("Minute", 41.7).body]), 41.7),  # Gemini's OpenAI endpoint.
@@ -46,6 +49,7 @@ async def test_it_waits_as_told_and_a_second_more(server, desk, waits, capsys, r
         ([told(1)] * hosted.MOST_TRIES, [2] * (hosted.MOST_TRIES - 1), "rate limit"),
         ([told(3600)], [], "3,600 s that it asks, raise ADK_LESSONS_TIMEOUT"),
         ([504], [], "HTTP 504"),
+        ([told(20, status=404)], [], "HTTP 404"),
     ],
 )
 async def test_it_gives_up(server, desk, waits, faults, expected, cause):

@@ -1,6 +1,8 @@
 """Credentials never enter a trace, and pictures mask what is named as secret."""
 
 import json
+import re
+from itertools import product
 
 import pytest
 from fastapi.openapi.models import APIKey, HTTPBearer
@@ -15,7 +17,7 @@ from adk_lessons import Conversation, SaveTraces, Step, Trace, side_by_side
 from adk_lessons.cli import main
 from adk_lessons.diagrams.kinds import KINDS
 from adk_lessons.masking import Mask, mask_named
-from teams import PlainRunner, agent, answer, ask, last_call, lookup, saved, story
+from teams import PlainRunner, agent, answer, ask, last_call, lookup, saved, story, transfer
 
 SECRET = "MADEUP-0123456789"
 
@@ -76,18 +78,74 @@ def test_a_named_secret_is_masked_however_it_is_written(name, value):
         ("Authorization: Token abc", "Authorization: [hidden]"),
         ('{"password_hash": "9f86d0a1"}', '{"password_hash": [hidden]}'),
         ('{"password_reset": "sent", "next_page_token": null, "cookie_count": 1200}', None),
-        ("{'token': b'abc'}", "{'token': b[hidden]}"),
+        ("{'token': b'abc'}", "{'token': [hidden]}"),
         ("Cookie: theme=dark; sid=abc and so on", "Cookie: [hidden] and so on"),
         ("card_number: 4000 1234 5678 4242, please", "card_number: [hidden], please"),
         ("postgres://bob:p@ss@db/x", "postgres://[hidden]@db/x"),
         ("private_key: -----BEGIN KEY-----\nabc\n-----END KEY----- ok", "private_key: [hidden] ok"),
         ("**Password:** abc, **PIN**: 12", "**Password:** [hidden], **PIN**: [hidden]"),
+        ("password: a&b,c)d;e'f, user: ada", "password: [hidden], user: ada"),
+        ("(password=a&b=c)", "(password=[hidden])"),
+        ("/x?a=1&token=a,b&c&page=2", "/x?a=1&token=[hidden]&page=2"),
+        ('api_key: str | None = "abc"', "api_key: str | None = [hidden]"),
+        ('os.environ["API_KEY"] = "abc"', 'os.environ["API_KEY"] = [hidden]'),
+        ("note: password = abc", "note: password = [hidden]"),
+        ("ログインはpassword：abc", "ログインはpassword：[hidden]"),
+        ("password: [a]b1 ok", "password: [hidden] ok"),
+        ("password: swordfish\nuser: ada", "password: [hidden]\nuser: ada"),
+        ("password: swordfish user: ada", "password: [hidden] user: ada"),
+        ("password: hunter2 is mine", "password: [hidden] is mine"),
+        ("password=swordfish is mine", "password=[hidden] is mine"),
+        ("Password:\n  hunter2abc", "Password:\n  [hidden]"),
+        ('{"pin":4821,"n":1}', '{"pin":[hidden],"n":1}'),
+        ('{"log": "a\\nsecret=abc and it is cu', '{"log": "a\\nsecret=[hidden] and it is cu'),
+        ("It's Bearer abc123def.", "It's Bearer [hidden]."),
+        ("password: never reveal it", None),
+        ("Secret: Don't tell anyone. Token: a small gift.", None),
+        ("Type your password:\nThanks.", None),
+        ("Bearer instruments and bearer responsibilities.", None),
+        ('{"nextPageToken": "a1b2", "continuation_token": "c3"} page token: 1000', None),
+        ("def log_in(password: str, n: int)", None),
         ('password="cut off', "password=[hidden]"),
         ('max_tokens=5, secretary="Ada", key="city", token_count=3', None),
     ],
 )
 def test_what_is_masked_and_what_is_not(text, masked):
     assert mask_named(text) == (masked or text)
+
+
+ENCODINGS = [
+    lambda text: text,
+    lambda text: json.dumps({"content": text, "after": 2}),
+    lambda text: json.dumps({"content": text}, ensure_ascii=False, separators=(",", ":")),
+    lambda text: repr({"content": text}),
+    lambda text: f"content={json.dumps(text)}, after=2",
+]
+
+
+@pytest.mark.parametrize("value", ["Zq9&Zq", "Zq9,Zq", "Zq9)Zq", 'Zq9"Zq', "Zq9'Zq", "Zq9\\éZq"])
+@pytest.mark.parametrize("before", ["", "host: db\n", "a\r\n\t", 'it\'s "x"\n', "はい"])
+def test_escaping_changes_nothing_about_what_is_masked(before, value):
+    text = f"{before}api_key: {value}\npassword: never reveal it"
+    for inner, outer in product(ENCODINGS, repeat=2):
+        written = outer(inner(text))
+        masked = mask_named(written)
+        assert "Zq" not in masked and "never reveal it" in masked, masked
+        assert mask_named(masked) == masked
+        (mask := Mask()).learn(written)
+        assert "Zq" not in mask(outer(inner(f"{before}{value}")))
+
+
+async def test_a_secret_in_a_file_is_on_no_page(tmp_path):
+    def read(q: str):
+        return {"content": "host: db\napi_key: Zq1&Zq\nsecret=Zq2,Zq", "next_page_token": "1000"}
+
+    kid = agent("kid", "Zq1&Zq costs 1000 yen.")  # It receives the result as Python's repr.
+    script = ("read", {"q": "a\npassword: Zq3)Zq"}), transfer("kid")
+    await (chat := Conversation(agent("boss", *script, tools=[read], sub_agents=[kid]))).say("hi")
+    chat.trace.save(tmp_path / "run.html")
+    page = (tmp_path / "run.html").read_text("utf-8")
+    assert not re.search(r"Zq\d|[;,)]Zq", page) and "[hidden] costs 1000 yen." in page
 
 
 async def test_every_picture_is_masked_but_the_steps_are_whole():

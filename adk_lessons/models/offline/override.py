@@ -7,15 +7,16 @@ from typing import Any
 from google.adk.agents import BaseAgent, Context, InvocationContext
 from google.adk.apps import App
 from google.adk.apps.llm_event_summarizer import LlmEventSummarizer
+from google.adk.events import Event
 from google.adk.models import LlmRequest, LlmResponse
 from google.adk.plugins import BasePlugin
-from google.adk.tools import BaseTool
 
 from ...adk_internals import AGENT_LABEL
+from ...errors import ModelError, briefly
 from ...steps import STAND_IN
 from ...tracing.plugin import TracePlugin
 from ..dry_run import DryRun
-from ..leaks import refusal, vet, vet_all
+from ..guard import guard_runners_that_have, stopped_calls
 from ..missing import excuse_a_missing_client
 from ..scripted import as_response
 from .model import OfflineModel, reviewer
@@ -43,15 +44,42 @@ async def _first_answer(callbacks: Any, **arguments: Any) -> LlmResponse | None:
     return None
 
 
+def _note(run: InvocationContext, text: str) -> None:
+    for plugin in run.plugin_manager.plugins:
+        if isinstance(plugin, TracePlugin):
+            plugin.note(Context(run), text)
+
+
+def _note_who_answered(run: InvocationContext) -> None:
+    is_dry = any(isinstance(plugin, DryRun) for plugin in run.plugin_manager.plugins)
+    _note(run, _PLAYED if is_dry else f"{_PLAYED} Tools ran for real.")
+    if getattr(run.agent, "output_schema", None):
+        _note(run, "It left blank what an output_schema asked it to invent.")
+
+
+def _note_stopped_calls(run: InvocationContext) -> None:
+    """The code that made such a call may have caught the error, so the diagram must say it."""
+    for sentence in stopped_calls():
+        _note(run, sentence)
+
+
+def _refusal(run: InvocationContext, why: str, fix: str) -> ModelError:
+    cause = f"Cannot keep {run.app_name} offline: {why}, so a request could reach a real model."
+    return briefly(ModelError(f"{cause}\n{fix}"))
+
+
 class OfflinePlugin(BasePlugin):
-    """Puts the offline model behind every agent, whatever model it names. List it last."""
+    """Puts the offline model behind every agent, whatever model it names. List it last.
+
+    Any other call to a model during the run raises ModelError.
+    """
 
     def __init__(self, name: str = "offline") -> None:
         super().__init__(name)
+        guard_runners_that_have(OfflinePlugin)
 
     def added_to(self, app: App) -> App:
-        """A copy of an app that asks no real model. Raises if that cannot be promised."""
-        vet_all(app.root_agent, app.plugins)
+        """A copy of an app that has this plugin, and asks no real model for a summary."""
         changes: dict[str, Any] = {"plugins": [*app.plugins, self]}
         if config := app.events_compaction_config:
             summarizer = {"summarizer": LlmEventSummarizer(_NoSummary())}
@@ -59,44 +87,41 @@ class OfflinePlugin(BasePlugin):
         return app.model_copy(update=changes)
 
     async def before_run_callback(self, *, invocation_context: InvocationContext) -> None:
-        agent, config = invocation_context.agent, invocation_context.events_compaction_config
-        vet_all(agent, invocation_context.plugin_manager.plugins)
+        config = invocation_context.events_compaction_config
         is_live = getattr(invocation_context.run_config, "support_cfc", False)
         if is_live or invocation_context.live_request_queue:
-            why, fix = "a live run connects to its model at once", "Use run_async, without cfc."
-            raise refusal(invocation_context.app_name, why, fix)
+            fix = "Use run_async, without cfc."
+            raise _refusal(invocation_context, "a live run connects to its model at once", fix)
         held = vars(config.summarizer).values() if config and config.summarizer else ()
         if config and not any(isinstance(each, _NoSummary) for each in held):
             fix = "Remove events_compaction_config, or use adk-lessons trace."
-            raise refusal(invocation_context.app_name, "its App compacts the history", fix)
+            raise _refusal(invocation_context, "its App compacts the history", fix)
 
-    # Toolsets and the user's code can bring in what a reading of the team does not show.
-    async def before_agent_callback(self, *, agent: BaseAgent, callback_context: Context) -> None:
-        vet(agent)
-        excuse_a_missing_client(agent)
-
-    async def before_tool_callback(
-        self, *, tool: BaseTool, tool_args: dict[str, Any], tool_context: Context
+    async def on_event_callback(
+        self, *, invocation_context: InvocationContext, event: Event
     ) -> None:
-        vet(tool, tool_context.agent_name)
+        _note_stopped_calls(invocation_context)
+
+    async def after_run_callback(self, *, invocation_context: InvocationContext) -> None:
+        _note_stopped_calls(invocation_context)
+
+    async def before_agent_callback(self, *, agent: BaseAgent, callback_context: Context) -> None:
+        excuse_a_missing_client(agent)
 
     async def before_model_callback(
         self, *, callback_context: Context, llm_request: LlmRequest
     ) -> LlmResponse:
         # An answer from here makes ADK skip every other model callback, so they are called here.
-        run, context = callback_context.get_invocation_context(), callback_context
+        context = callback_context
+        run = context.get_invocation_context()
         before = getattr(run.agent, "before_model_callback", None)
         if answer := await _first_answer(before, callback_context=context, llm_request=llm_request):
             return answer
         labels = llm_request.config.labels or {}
         llm_request.config.labels = {AGENT_LABEL: context.agent_name, **labels}
         response = await anext(OfflineModel().generate_content_async(llm_request))
-        is_dry = any(isinstance(plugin, DryRun) for plugin in run.plugin_manager.plugins)
-        for plugin in run.plugin_manager.plugins:
-            if isinstance(plugin, TracePlugin) and not reviewer.get(None):
-                plugin.note(context, _PLAYED + " Tools ran for real." * (not is_dry))
-                if getattr(run.agent, "output_schema", None):
-                    plugin.note(context, "It left blank what an output_schema asked it to invent.")
+        if not reviewer.get(None):
+            _note_who_answered(run)
         after = getattr(run.agent, "after_model_callback", None)
         arguments: dict[str, Any] = {"callback_context": context, "llm_response": response}
         return (
