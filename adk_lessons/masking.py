@@ -75,9 +75,12 @@ _UNQUOTED = re.compile(
 _IN_A_QUERY = re.compile(r"(?:(?!&[\w.-]+=)\S)*")
 _REST_OF_A_WORD = re.compile(r"(?:[A-Za-z0-9]\S*)?")
 _CLOSING_PUNCTUATION = ".,;)]}\"'"
-_NO_VALUE = re.compile(r"\W*(?:null|none|true|false|str|string|hidden|key hidden)?\W*", re.I)
+_NO_VALUE = re.compile(
+    r"""[\s"'`*.\[{-]*(?:null|none|true|false|str|string|hidden|key hidden)?[\s"'`*\]}]*""", re.I
+)
+_ENOUGH_TO_JUDGE = 200  # Characters of a value. Reading each to its end could take quadratic time.
 # A short word of plain letters, and then another word.
-_SENTENCE = re.compile(r"[A-Za-z][a-z'’]{0,14} [\"'(]?\w++(?![:=])")
+_SENTENCE = re.compile(r"[A-Za-z][a-z'’]{0,14} [\"']?\w++(?![:=])")
 _LOOKS_RANDOM = re.compile(r"(?=\S*\d)(?=(?:[^A-Za-z]*[A-Za-z]){3})\S{8,}")
 _LOOKS_LIKE_A_TOKEN = re.compile(r"\d|[a-z][A-Z]|.{20}")
 _ORDINARY_WORDS = re.compile(r"(?!.{16})(?!.*[a-z][A-Z])(?:[^\W\d]|[ '.,-])*")
@@ -172,18 +175,17 @@ def _secret_after(place: re.Match[str]) -> _Secret | None:
     if not has_a_secret_name and not _MENTIONS_A_SECRET.search(_snake(name)):
         return None
     is_in_a_query = text.endswith(("?", "&"), 0, place.start())
-    secret = _value_at(text, separator.end(), is_in_a_query)
-    written = text[secret.start : secret.end]
-    if _NO_VALUE.fullmatch(written):
+    following = text[separator.end() : separator.end() + _ENOUGH_TO_JUDGE]
+    value = following[: _value_at(following, 0, is_in_a_query).end]
+    is_after_a_colon = bool(separator.groupdict().get("colon"))
+    is_a_sentence = is_after_a_colon and _SENTENCE.match(following, _end_of(_SCHEME, following, 0))
+    if is_a_sentence or _NO_VALUE.fullmatch(value):
         return None
-    # After a line break there may be a new sentence, as in "Type your password:".
-    is_on_a_later_line = "\n" in separator[0] and not written.startswith(("-----", '"', "[", "{"))
-    if is_on_a_later_line or not has_a_secret_name:
-        return secret if _LOOKS_RANDOM.fullmatch(written) else None
-    after_scheme = _end_of(_SCHEME, text, secret.start)
-    if separator.groupdict().get("colon") and _SENTENCE.match(text, after_scheme):
+    # After a line break there may be other text, as after "Type your password:".
+    is_on_a_later_line = "\n" in separator[0] and not value.startswith(("-----", '"', "[", "{"))
+    if (is_on_a_later_line or not has_a_secret_name) and not _LOOKS_RANDOM.fullmatch(value):
         return None
-    return secret
+    return _value_at(text, separator.end(), is_in_a_query)
 
 
 def _secrets_in_string(string: str, offset: int) -> Iterator[_Secret]:

@@ -100,6 +100,8 @@ def test_a_named_secret_is_masked_however_it_is_written(name, value):
         ('{"pin":4821,"n":1}', '{"pin":[hidden],"n":1}'),
         ('{"log": "a\\nsecret=abc and it is cu', '{"log": "a\\nsecret=[hidden] and it is cu'),
         ("It's Bearer abc123def.", "It's Bearer [hidden]."),
+        ("token: !@#$%^&", "token: [hidden]"),
+        ("password: swordfish (for now)", "password: [hidden] (for now)"),
         ("password: never reveal it", None),
         ("Secret: Don't tell anyone. Token: a small gift.", None),
         ("Type your password:\nThanks.", None),
