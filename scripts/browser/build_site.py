@@ -15,9 +15,10 @@ from pathlib import Path
 from front_page import write_pages
 from lesson_files import write_lessons
 from python_bundle import KERNEL_PARTS, SITE_PACKAGES, ZIPS, write_python
+from site_folder import check_folder, put_in_place
 from tools import HERE, install_tools, run, step
 
-MARK = ".adk-lessons-site"  # Only a folder that has it is replaced.
+_SCRIPTS = ["notices.js", "python.js", "saving.js", "widgets.js", "course.js"]
 
 
 def _settings(python: str) -> dict[str, object]:
@@ -26,19 +27,27 @@ def _settings(python: str) -> dict[str, object]:
         "PYTHONSTARTUP": f"{SITE_PACKAGES}/kernel_start.py",
     }
     kernel = {
-        "pyodideUrl": f"./{python}/pyodide.mjs",
+        "pyodideUrl": f"./{python}/start.js",
         "disablePyPIFallback": True,
         "loadPyodideOptions": {"packages": KERNEL_PARTS, "env": environment},
     }
+    documents = {"defaultViewers": {"markdown": "Markdown Preview"}}
     return {
         "appName": "Delegation in ADK",
-        "exposeAppInBrowser": True,  # For course.js.
+        "exposeAppInBrowser": True,  # For page/course.js.
         # Tabs are not restored: each would start a Python, and hide the lesson that a link names.
         "enableMemoryStorage": True,
         "workspacesStorageDrivers": ["memoryStorageDriver"],
         "litePluginSettings": {"@jupyterlite/pyodide-kernel-extension:kernel": kernel},
-        "settingsOverrides": {"@jupyterlab/docmanager-extension:plugin": {"autosaveInterval": 2}},
+        "settingsOverrides": {"@jupyterlab/docmanager-extension:plugin": documents},
     }
+
+
+def _additions(python: str) -> str:
+    """They are in the page itself, so they run even if the server sends scripts wrongly."""
+    style = (HERE / "page" / "course.css").read_text(encoding="utf-8")
+    script = "\n".join((HERE / "page" / name).read_text(encoding="utf-8") for name in _SCRIPTS)
+    return f'<style>{style}</style><script data-python="{python}">(() => {{\n{script}}})()</script>'
 
 
 def _write_jupyter(tools: Path, work: Path, site: Path, python: str) -> None:
@@ -47,15 +56,13 @@ def _write_jupyter(tools: Path, work: Path, site: Path, python: str) -> None:
     options = ["--apps=lab", "--no-sourcemaps", "--no-unused-shared-packages"]
     options += ["--contents=lessons", f"--output-dir={site}"]
     run([tools, "-m", "jupyterlite_core", "build", *options], work)
-    shutil.copy(HERE / "course.js", site / "lab")
     page = site / "lab" / "index.html"
-    ours = '<script type="module" src="course.js"></script></body>'
-    page.write_text(page.read_text(encoding="utf-8").replace("</body>", ours), encoding="utf-8")
+    start, script, rest = page.read_text(encoding="utf-8").partition("<script")
+    page.write_text(start + _additions(python) + script + rest, encoding="utf-8")
 
 
 def build(out: Path) -> None:
-    if out.exists() and not (out / MARK).exists() and (out.is_file() or any(out.iterdir())):
-        sys.exit(f"{out} is in use, and is not an earlier build. Name a new or an empty folder.")
+    check_folder(out)
     if not (shutil.which("npm") and shutil.which("node")):
         sys.exit("Building the site needs Node.js 20 or newer, with npm. Get it from nodejs.org.")
     with tempfile.TemporaryDirectory() as scratch:
@@ -70,12 +77,7 @@ def build(out: Path) -> None:
         shutil.move(python, site)
         step("Writing the pages to read.")
         write_pages(site, notices)
-        (site / MARK).touch()
-        out.mkdir(parents=True, exist_ok=True)
-        for old in out.iterdir():  # What the build does not make, such as .git or CNAME, stays.
-            if old.name.startswith("python-") or (site / old.name).is_dir():
-                shutil.rmtree(old)
-        shutil.copytree(site, out, dirs_exist_ok=True, copy_function=shutil.copyfile)
+        put_in_place(site, out)
     print(f'Wrote {out}. To try it: python -m http.server --bind 127.0.0.1 --directory "{out}"')
 
 

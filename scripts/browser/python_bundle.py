@@ -4,16 +4,16 @@ import hashlib
 import json
 import re
 import shutil
-import sysconfig
 import tarfile
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from importlib.metadata import Distribution, distributions
 from pathlib import Path
 
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+from licences import notices
 from tools import HERE, MICROPIP, PLATFORM, PYODIDE, PYTHON, ROOT, RPDS, pins, pip, run
 
 SITE_PACKAGES = f"/lib/python{PYTHON}/site-packages"
@@ -105,21 +105,6 @@ def _slim(stdlib: Path, shares: list[Path]) -> None:
             lexer.unlink()
 
 
-def _notices(folders: list[Path]) -> Iterator[tuple[str, str]]:
-    """Each bundled package's name, with its licence."""
-    python = Path(sysconfig.get_path("stdlib"), "LICENSE.txt")
-    text = python.read_text(encoding="utf-8") if python.exists() else ""
-    yield f"Python {PYTHON}", text or "PSF-2.0: https://docs.python.org/3/license.html"
-    yield f"Pyodide {PYODIDE}", "MPL-2.0. Source and licence: https://github.com/pyodide/pyodide"
-    for package in distributions(path=list(map(str, folders))):
-        files = (f for f in package.files or () if re.search("LICEN[CS]E|NOTICE|COPYING", str(f)))
-        texts = [f.read_text(encoding="utf-8") for f in files if Path(f.locate()).is_file()]
-        declared = package.metadata.get_all("License-Expression") or package.metadata.get_all(
-            "License", []
-        )
-        yield f"{package.name} {package.version}", "\n\n".join([*declared, *texts])
-
-
 def _lock(runtime: Path, out: Path) -> None:
     """Lists each of our archives under one of the names that the kernel asks for."""
     lock = json.loads((runtime / "pyodide-lock.json").read_bytes())
@@ -140,14 +125,15 @@ def write_python(tools: Path, work: Path) -> tuple[Path, dict[str, str]]:
     runtime = work / "package"
     _gather(tools, work, pure, loose)
     _unpack([runtime / "python_stdlib.zip"], stdlib)
-    notices = dict(sorted(_notices([pure, loose])))
+    licences = notices(runtime, [pure, loose])
     shares = [work / "shares" / Path(name).stem for name in ZIPS]
     _share_out(pure, shares)
     run(["node", HERE / "compile.mjs", runtime, work, HERE / "compile_imports.py"], work)
     _slim(stdlib, shares)
     out.mkdir()
-    for name in _RUNTIME:
-        shutil.copy(runtime / name, out)
+    for name in _RUNTIME:  # Many servers have no type for .mjs, and browsers then refuse it.
+        shutil.copy(runtime / name, out / name.replace(".mjs", ".js"))
+    shutil.copy(HERE / "start.js", out)
     _zip(stdlib, out / "python_stdlib.zip")
     _zip(loose, out / "bundle.zip")
     for number, share in enumerate(shares):
@@ -157,4 +143,4 @@ def write_python(tools: Path, work: Path) -> tuple[Path, dict[str, str]]:
     _lock(runtime, out)
     # A new name for each build, so that no browser mixes it with files that it has kept.
     digest = hashlib.sha256((out / "pyodide-lock.json").read_bytes()).hexdigest()[:10]
-    return out.rename(work / f"python-{digest}"), notices
+    return out.rename(work / f"python-{digest}"), licences
