@@ -1,11 +1,13 @@
 """The browser edition, on a plain static server and under a sub-path."""
 
+import re
 import subprocess
 import sys
 import threading
 from contextlib import contextmanager, suppress
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 from playwright.sync_api import expect
 
@@ -19,6 +21,14 @@ def build(folder):
 
 
 class _Counting(SimpleHTTPRequestHandler):
+    def guess_type(self, path):
+        return self.server.types.get(Path(path).suffix) or super().guess_type(path)
+
+    def send_head(self):
+        if self.server.missing and re.search(self.server.missing, self.path):
+            return self.send_error(404)
+        return super().send_head()
+
     def copyfile(self, source, outputfile):
         with suppress(ConnectionError):  # The page was closed.
             sent = outputfile.write(source.read())
@@ -30,9 +40,14 @@ class _Counting(SimpleHTTPRequestHandler):
 
 @contextmanager
 def served(folder):
-    """A server with the site at `url`, which counts the bytes that it has `sent`."""
+    """A server with the site at `url`, which counts the bytes that it has `sent`.
+
+    It answers 404 for paths that match `missing`, and has its own `types` for some suffixes.
+    """
     server = ThreadingHTTPServer(("127.0.0.1", 0), partial(_Counting, directory=folder))
     server.sent, server.url = 0, f"http://127.0.0.1:{server.server_port}/course/"
+    server.missing = ""
+    server.types = {}
     threading.Thread(target=server.serve_forever, daemon=True).start()
     try:
         yield server

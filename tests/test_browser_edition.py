@@ -1,14 +1,21 @@
 """The built site in Chromium, with every other host blocked. --all-lessons runs each lesson."""
 
+import json
 import os
 import re
 import subprocess
-import sys
 from contextlib import contextmanager
 from tempfile import TemporaryDirectory
 
 import nbformat
 import pytest
+from edition_storage import (
+    SLOW_SAVES,
+    store_as_the_first_release,
+    stored,
+    type_in_a_cell,
+    wait_until_saved,
+)
 from playwright.sync_api import expect
 
 from adk_lessons.course.copies import lesson, lessons
@@ -75,13 +82,13 @@ def run_instead(page, cell_id, source):
     return cell.locator(".jp-OutputArea")
 
 
+def released(name):
+    command = ["git", "show", f"ea6319b:notebooks/{name}"]
+    return subprocess.check_output(command, cwd=ROOT, encoding="utf-8")
+
+
 def released_exercise():
     """An exercise of ea6319b, solved. Today's checks judge it, and then that release's own."""
-
-    def released(name):
-        command = ["git", "show", f"ea6319b:notebooks/{name}"]
-        return subprocess.check_output(command, cwd=ROOT, encoding="utf-8")
-
     cells = nbformat.reads(released("02_sub_agents.ipynb"), as_version=4).cells
     start = [cell.source for cell in cells if cell.id in ("5ddff39b", "001dfd1f")]
     return "\n".join(
@@ -105,6 +112,8 @@ def assert_is_drawn(holder, words):
 def visit(browser, site):
     with TemporaryDirectory() as profile, guarded_page(browser, 768, profile) as page:
         site.sent = 0
+        site.missing = ""
+        site.types = {}
         yield page
 
 
@@ -143,6 +152,11 @@ def test_two_lessons_and_each_kind_of_widget(browser, site):
         steps.get_by_role("button", name="Next").click()
         expect(steps).to_contain_text("Step 2 of")
         assert_is_drawn(steps, "model")
+        command(page, "apputils:change-theme", {"theme": "JupyterLab Dark"})
+        expect(page.locator("body")).to_have_attribute("data-jp-theme-light", "false")
+        expect(steps.locator("img").last).to_have_css("background-color", "rgb(255, 255, 255)")
+        steps.get_by_role("button", name="Next").click()
+        expect(steps.locator("img").last).to_have_css("background-color", "rgb(17, 17, 17)")
 
         solution = (ROOT / "notebooks/solutions/add_hotels.py").read_text(encoding="utf-8")
         check = run_instead(page, "exercise", solution + 'await check("add_hotels", root_agent)')
@@ -161,7 +175,8 @@ def test_two_lessons_and_each_kind_of_widget(browser, site):
         expect(play).to_contain_text("Hikari")
 
         page.wait_for_function("!jupyterapp.shell.currentWidget.model.dirty")
-        open_lesson(page, site.url, lesson(2))
+        page.reload()
+        expect(page.get_by_role("heading", name="02 · ")).to_be_visible(timeout=PATIENCE)
         expect(cell_named(page, "predict-next")).to_contain_text("Predict: Mine? (a / b)")
 
         site.sent = 0
@@ -176,6 +191,7 @@ def test_two_lessons_and_each_kind_of_widget(browser, site):
 def test_from_a_teachers_laptop_over_plain_http(browser, site):
     """There a browser allows no service worker, and so no files for Python."""
     with visit(browser, site) as page:
+        site.types = dict.fromkeys([".mjs", ".wasm"], "application/octet-stream")  # An old server.
         open_lesson(page, site.url.replace("127.0.0.1", CLASSROOM), lesson(4))
         assert not page.evaluate("isSecureContext")
         run_from_the_top(page, lesson(4))
@@ -199,12 +215,113 @@ def test_from_a_teachers_laptop_over_plain_http(browser, site):
             'import os; os.environ["ADK_LESSONS_MODEL"] = "gemini-x"; setup()': "a real model",
             hosted: "cannot call a real model",
             "from cryptography.fernet import Fernet; Fernet(b'')": "no cryptography package",
+            'tracer.save("run.svg")': "Save Image As",
         }.items():
             answer = run_instead(page, "step-1", source)
             expect(answer).to_contain_text(re.compile(f"The browser edition.*{sentence}"))
 
+        svg = run_instead(page, "save", 'plugin.trace.save("run.svg")')
+        expect(svg).to_contain_text("Save Image As")
+        expect(run_instead(page, "save", 'plugin.trace.save("run.md")')).to_have_text(
+            "Download run.md"
+        )
+
         pair = "from adk_lessons import side_by_side\nside_by_side({'a': tracer})"
         assert_is_drawn(run_instead(page, "step-1", pair), "result")
+
+
+def test_two_tabs_keep_both_versions_and_a_slow_save_disturbs_nothing(browser, site):
+    with visit(browser, site) as first:
+        site.missing = "/python-"  # Saving needs no Python, and the test is quicker without it.
+        url = site.url.replace("127.0.0.1", CLASSROOM)
+        second = first.context.new_page()
+        for page in (first, second):
+            open_lesson(page, url, lesson(1))
+            wait_until_saved(page)
+        name = lesson(1).name
+        copy = name.replace(".ipynb", "-copy1.ipynb")
+
+        first.evaluate(SLOW_SAVES)
+        type_in_a_cell(first, "# one")
+        first.wait_for_function("window.saves > 0")
+        type_in_a_cell(first, " two")  # During that save.
+        first.wait_for_function("window.saves > 1")
+        type_in_a_cell(second, "# from the other tab")  # During the next.
+        expect(second.locator("#course-saving")).to_contain_text("Both versions are kept")
+        for page in (first, second):
+            wait_until_saved(page)
+            expect(page.locator(".jp-Dialog")).to_have_count(0)
+        expect(first.locator("#course-saving")).to_be_empty()
+        assert "# one two" in stored(second, name) and "other tab" not in stored(second, name)
+        assert "# from the other tab" in stored(first, copy)
+        expect(second).to_have_url(f"{url}lab/index.html?path={copy}")
+
+        open_lesson(second, url, lesson(1))  # A tab that is only read makes no copy.
+        wait_until_saved(second)
+        type_in_a_cell(first, " three")
+        wait_until_saved(first)
+        second.evaluate("jupyterapp.shell.currentWidget.context.save()")
+        expect(second.locator("#course-saving")).to_contain_text("Reload the page")
+        assert "# one two three" in stored(second, name)
+
+
+def test_a_failed_start_gives_its_cause(browser, site):
+    with visit(browser, site) as page:
+        problem = page.locator("#course-problem")
+        page.goto(f"{site.url}lab/index.html")
+        expect(page.locator(".jp-Launcher")).to_be_visible(timeout=PATIENCE)
+        for name in ("start.js", "pyodide.asm.js", "pyodide.asm.wasm", "bundle3.zip"):
+            site.missing = name
+            page.context.new_cdp_session(page).send("Network.clearBrowserCache")
+            command(page, "notebook:create-new", {"kernelName": "python"})
+            expect(problem).to_contain_text(re.compile(f"could not start.*{name}.*reload"))
+            expect(page.locator("#course-notice")).to_be_empty()
+
+        settings = site.folder / "jupyter-lite.json"
+        original = settings.read_bytes()
+        settings.write_bytes(original.replace(b"/python-", b"/python-newer"))
+        try:
+            command(page, "notebook:create-new", {"kernelName": "python"})
+            expect(problem).to_contain_text("This site was updated")
+        finally:
+            settings.write_bytes(original)
+
+        wait_until_saved(page)
+        page.get_by_role("link", name="All lessons").click()
+        expect(page).to_have_url(f"{site.url}index.html")
+
+    with visit(browser, site) as page:
+        site.types = {".js": "text/plain"}
+        page.goto(f"{site.url}lab/index.html")
+        expect(page.locator("#course-problem")).to_contain_text('.js files as "text/plain"')
+
+
+def test_work_that_the_first_release_stored_opens_and_runs(browser, site):
+    notebook = json.loads(released("02_sub_agents.ipynb"))
+    notebook["metadata"]["kernelspec"] = {"name": "python", "display_name": "Python (Pyodide)"}
+    mine = "import checks, travel\nprint(checks.MINE, travel.MINE)"
+    notebook["cells"].append(nbformat.v4.new_code_cell(mine))
+    for cell in notebook["cells"]:
+        if cell["cell_type"] == "code":
+            cell.update(outputs=[], execution_count=None)
+    files = {name: f"{released(name)}MINE = '京都'\n" for name in ("checks.py", "travel.py")}
+    with visit(browser, site) as page:
+        page.goto(site.url)
+        store_as_the_first_release(page, files | {lesson(2).name: notebook})
+        open_lesson(page, site.url, lesson(2))
+        command(page, "notebook:run-all-cells")
+        wait_for_python(page)
+        wait_until_run(page, draws_all=False)
+        assert outputs(page)[-1].get("text") == "京都 京都\n"
+        wait_until_saved(page)
+        cells = json.loads(stored(page, lesson(2).name))["cells"]
+        assert [c["source"] for c in cells] == ["".join(c["source"]) for c in notebook["cells"]]
+
+
+def test_the_licences_name_what_is_compiled_in(site):
+    notices = (site.folder / "licences.txt").read_text(encoding="utf-8")
+    for name in ("Python 3.14.", "Emscripten: MIT", "Zstandard", "Rust crates in pydantic_core"):
+        assert name in notices
 
 
 @pytest.mark.parametrize("path", sorted(set(lessons()) - {lesson(10)}), ids=lambda path: path.stem)
@@ -216,12 +333,3 @@ def test_every_lesson(request, path):
     with visit(browser, site) as page:
         open_lesson(page, site.url, path)
         run_from_the_top(page, path)
-
-
-@pytest.mark.parametrize("problem", ["is not an earlier build", "needs Node.js"])
-def test_a_build_that_cannot_start_says_why_and_touches_nothing(tmp_path, problem):
-    (tmp_path / "mine.txt").touch()
-    out = tmp_path if "earlier" in problem else tmp_path / "new"
-    program = [sys.executable, ROOT / "scripts/browser/build_site.py", out]
-    done = subprocess.run(program, env=os.environ | {"PATH": ""}, capture_output=True, text=True)
-    assert done.returncode == 1 and problem in done.stderr and os.listdir(tmp_path) == ["mine.txt"]

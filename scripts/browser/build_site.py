@@ -12,10 +12,11 @@ import sys
 import tempfile
 from pathlib import Path
 
+from site_folder import check_folder, put_in_place
+
 from front_page import write_pages
 from lesson_files import write_lessons
 from python_bundle import KERNEL_PARTS, SITE_PACKAGES, ZIPS, write_python
-from site_folder import check_folder, put_in_place
 from tools import HERE, install_tools, run, step
 
 _SCRIPTS = ["notices.js", "python.js", "saving.js", "widgets.js", "course.js"]

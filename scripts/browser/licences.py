@@ -17,7 +17,7 @@ _IN_PYODIDE = {
     "musl": "MIT. https://musl.libc.org",
     "libc++, libc++abi, compiler-rt": "Apache-2.0 WITH LLVM-exception. https://llvm.org",
     "libffi": "MIT. https://github.com/libffi/libffi",
-    "hiwire": "MPL-2.0. https://github.com/pyodide/hiwire",
+    "hiwire": "Source and licence: https://github.com/pyodide/hiwire",
     "zlib": "Zlib. https://zlib.net",
     "bzip2": "bzip2-1.0.6. https://sourceware.org/bzip2/",
     "liblzma": "Public domain or 0BSD. https://tukaani.org/xz/",

@@ -10,10 +10,10 @@ from collections.abc import Iterable
 from importlib.metadata import Distribution, distributions
 from pathlib import Path
 
+from licences import notices
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from licences import notices
 from tools import HERE, MICROPIP, PLATFORM, PYODIDE, PYTHON, ROOT, RPDS, pins, pip, run
 
 SITE_PACKAGES = f"/lib/python{PYTHON}/site-packages"

@@ -14,11 +14,6 @@ function forgetOldWidgets(context) {
   }
 }
 
-// A diagram keeps the colours of the theme that it was drawn in, so it needs that background too.
-function keepBackground(image) {
-  image.style.background = getComputedStyle(document.body).getPropertyValue("--jp-layout-color0");
-}
-
 async function draw(holder, rendermime) {
   const renderer = rendermime.createRenderer(MERMAID);
   const data = { [MERMAID]: holder.textContent };
@@ -27,7 +22,6 @@ async function draw(holder, rendermime) {
   if (drawn) {
     const image = Object.assign(new Image(), { src: drawn.src, alt: "Sequence diagram" });
     image.style = `width: 100%; max-width: ${drawn.width}px`;
-    keepBackground(image);
     holder.replaceChildren(image);
   }
   renderer.dispose();
