@@ -45,7 +45,7 @@ def stored(page, name):
 
 
 def wait_until_saved(page):
-    page.wait_for_function("!jupyterapp.shell.currentWidget.model.dirty", polling=100)
+    page.wait_for_function("!jupyterapp.shell.currentWidget.context.model.dirty", polling=100)
 
 
 def type_in_a_cell(page, text):

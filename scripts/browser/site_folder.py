@@ -26,9 +26,10 @@ def _files(folder: Path) -> set[str]:
 def _built_before(out: Path, new: set[str]) -> set[str]:
     if not (out / MARK).exists():
         return set()
-    listed = set((out / MARK).read_text(encoding="utf-8").splitlines())
     present = _files(out)
-    return present & (listed or new | set(filter(_FIRST_RELEASE.fullmatch, present)))
+    if listed := (out / MARK).read_text(encoding="utf-8").splitlines():
+        return present & set(listed)
+    return {name for name in present if name in new or _FIRST_RELEASE.fullmatch(name)}
 
 
 def _write_mark(out: Path, names: set[str]) -> None:
