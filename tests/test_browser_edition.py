@@ -124,7 +124,7 @@ def test_the_front_page_and_its_links(browser, site):
         assert len(widths) == 2 and min(widths) > 100
         links = page.locator("a").evaluate_all("all => all.map(a => a.getAttribute('href'))")
         assert all((site.folder / re.split("[?#]", link)[0]).exists() for link in links)
-        assert sum(link.startswith("read/") for link in links) == len(lessons()) + 1
+        assert sum(link.startswith("read/") for link in links) == len(lessons()) + 2
         page.goto(f"{site.url}read/{lesson(10).stem}.html")
         expect(page.get_by_text("here it is only to read")).to_be_visible()
         open_lesson(page, site.url, lesson(10))
