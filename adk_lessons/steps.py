@@ -11,10 +11,13 @@ from .wording import size_text
 USER = "user"
 STAND_IN = "offline model"  # In each reply in which the offline model owns up to a limit.
 GAVE_UP = "offline_model_gave_up"  # The key with which it marks such a response's metadata.
+OFFLINE_MODEL = "the offline model"
+SCRIPTED_MODEL = "a scripted model"
 # The ways to call an agent, or a workflow as a tool.
 AGENT_TOOL, SINGLE_TURN, TASK, NODE = "AgentTool", "single_turn", "task", "node"
-OUTPUT = "output"  # The `via` of a workflow's last word, if it is data that no chat would show.
+OUTPUT = "output"  # The `via` of a workflow's last output, if that is data and not a message.
 UNCONFIRMED = "unconfirmed"  # The `via` of a transfer after which a file's turn has nothing.
+RAN_ELSEWHERE = "another runner ran this turn: model calls not recorded"
 
 Kind = str  # The name of a row in diagrams/kinds.py.
 # Where a step stands among things that ran side by side: a (fork, branch) pair per level.
@@ -45,6 +48,8 @@ class ModelCall:
     seconds: float | None = field(default=None, compare=False)  # With the callbacks before it.
     gave_up: bool = False  # The offline model could not decide what to do.
     mask: Mask = field(default_factory=Mask, compare=False)  # Its conversation's, for its view.
+    mock: str = ""  # OFFLINE_MODEL or SCRIPTED_MODEL, if the agent's own model is one of them.
+    why_it_gave_up: str = ""
 
     @property
     def history(self) -> list[Entry]:

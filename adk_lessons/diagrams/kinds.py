@@ -65,7 +65,7 @@ KINDS = {
     "not_recorded": Style("⚑", colour=YELLOW, lines=3),
 }
 _BY_VIA = {
-    OUTPUT: Style("⚑ output only, which adk run does not show", colour=YELLOW, lines=4),
+    OUTPUT: Style("⚑ output only, not a message", colour=YELLOW, lines=4),
     UNCONFIRMED: Style("TRANSFER UNCONFIRMED", _DOTTED, ORANGE, lets_go=True),
 }
 

@@ -158,6 +158,12 @@ def _sessions(value: Any) -> Iterator[dict[str, Any]]:
             yield from _sessions(_field(value, "session_details", "sessionDetails"))
 
 
+def _is_eval_result(item: Any) -> bool:
+    """Whether it is the result of a whole eval set, or of one case."""
+    keys = {"eval_case_results", "evalCaseResults", "final_eval_status", "finalEvalStatus"}
+    return isinstance(item, dict) and not keys.isdisjoint(item)
+
+
 def _updated(session: dict[str, Any]) -> float:
     time = _field(session, "last_update_time", "lastUpdateTime")
     return time if isinstance(time, int | float) else 0
@@ -182,6 +188,12 @@ def _from_text(text: str, wanted: str | None) -> tuple[list[Any], str]:
     if not items or any(isinstance(item, dict) and "author" in item for item in items):
         sessions = [{"events": items}]
     elif not (sessions := sorted(_sessions(items), key=_updated)[::-1]):
+        if any(map(_is_eval_result, items)):
+            raise Unreadable(
+                "it is an eval result that was saved without its sessions (session_details is "
+                "empty), so the run's events are not in it. Run the case again with adk eval, "
+                "or draw a saved session."
+            )
         raise Unreadable(f"it holds no ADK events. {EXPECTED}")
     index, note = _choose(list(map(_listed, sessions)), wanted)
     return sessions[index]["events"], note

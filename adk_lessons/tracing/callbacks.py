@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 from asyncio import CancelledError
+from collections.abc import Mapping
 from dataclasses import replace
 from itertools import takewhile
 from typing import Any
 
+from google.genai.types import FunctionCall
+
 from ..adk_internals import LOST_TOOLSET, Origin
 from ..errors import unwrap_plugin_error
-from ..steps import AGENT_TOOL, TASK, USER, ModelCall, Step
+from ..steps import AGENT_TOOL, RAN_ELSEWHERE, TASK, USER, ModelCall, Step
+from ..team.graph import Graph
 from .as_text import as_json
 from .credentials import secrets_in_state
-from .scopes import Call, Place
+from .scopes import Call, Delegation, Place
 from .translator import CANCELLED, Translator
 
 
@@ -29,6 +33,19 @@ class LiveTranslator(Translator):
     def run_started(self, state: dict[str, Any]) -> None:
         self._recorder.secrets.learn(secrets_in_state(state))
         self._recorder.trace.mask.learn(as_json(state))
+
+    def use_graphs(self, graphs: Mapping[str, Graph]) -> None:
+        self._nodes.graphs = graphs
+
+    def run_resumed(self, invocation_id: str) -> None:
+        self._recorder.continue_turn()
+        self._nodes.begin_turn(invocation_id)
+        self._say_rewinds()
+
+    def ran_elsewhere(self) -> None:
+        """The current turn is read from the session, because another runner ran it."""
+        place = Place(USER, self._scope, ())
+        self._recorder.remark(place, "not_recorded", RAN_ELSEWHERE)
 
     def agent_started(self, origin: Origin, pipeline: str, is_remote: bool) -> None:
         """An agent begins. `pipeline` is the running agent that it is a step of, if any."""
@@ -76,6 +93,15 @@ class LiveTranslator(Translator):
     def open_call(self, origin: Origin, name: str, call_id: str | None) -> Call | None:
         """The call that a tool callback is for."""
         return self._place(origin).scope.call_for(name, call_id, origin.agent)
+
+    def call_made_again(
+        self, origin: Origin, call: FunctionCall, delegation: Delegation | None
+    ) -> Call | None:
+        return self._calls.made_again(self._place(origin), call, origin, delegation)
+
+    def ran_after_its_call(self, call: Call) -> None:
+        place = Place(call.inside.holder, self._scope, self._scope.thread)
+        self._recorder.remark(place, "not_recorded", "runs after its call has ended: not recorded")
 
     def tool_ended(
         self, origin: Origin, name: str, call_id: str | None, args: dict[str, Any]

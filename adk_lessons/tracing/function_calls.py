@@ -34,6 +34,7 @@ class FunctionCalls:
         self._recorder, self._nodes = recorder, nodes
         self._attempts: dict[str | None, object] = {}  # Whom each call for a transfer named.
         self._lost_pauses: set[str | None] = set()
+        self._awaited: dict[str | None, str] = {}  # What the user may answer, by the call's id.
 
     def transfer(self, event: Event, place: Place, origin: Origin, by_tool: bool) -> None:
         target: object = event.actions.transfer_to_agent
@@ -61,7 +62,7 @@ class FunctionCalls:
         agent_tools: AgentTools,
     ) -> None:
         record = self._recorder
-        real = [call for call in calls if not _is_plumbing(call.name, event)]
+        real = [call for call in calls if not _is_plumbing(call.name, origin)]
         if event.custom_metadata and is_from_remote(event):  # It reports a call that waits twice.
             real = [call for call in real if not place.scope.call_for(call.name, call.id)]
         for call, side in zip(real, record.sides(place, len(real)), strict=True):
@@ -80,7 +81,29 @@ class FunctionCalls:
                 self._long_running(place, call)
         record.claim(place.agent)
 
+    def made_again(
+        self, place: Place, call: FunctionCall, origin: Origin, delegation: Delegation | None
+    ) -> Call | None:
+        """A resumed run repeats the calls that had no response, and no event says so."""
+        if _is_plumbing(call.name, origin):
+            return None
+        name = call.name or _UNNAMED
+        opened = self._recorder.open(place, name, call.id, call.args or {}, pairs_text(call.args))
+        if delegation:
+            self._recorder.delegate(opened, delegation)
+        return opened
+
+    def say_what_is_answered(self, place: Place, responses: list[FunctionResponse]) -> None:
+        """Names the call that each of the user's responses is for, if there was a choice."""
+        had_a_choice = len(self._awaited) > 1
+        for response in responses:
+            if had_a_choice and response.id in self._awaited:
+                self._recorder.remark(place, "note", "in answer to", self._awaited[response.id])
+            if response.name in _PAUSES:  # A long-running tool can be answered many times.
+                self._awaited.pop(response.id, None)
+
     def _long_running(self, place: Place, call: FunctionCall) -> None:
+        self._awaited[call.id] = f"{call.name}({pairs_text(call.args)})"
         opened = place.scope.call_for(call.name, call.id, place.agent)
         if opened and not opened.waiting:
             opened.waiting = True
@@ -98,6 +121,7 @@ class FunctionCalls:
         self._nodes.waits(origin)
         held = next((c for c in place.scope.calls if held_id and c.id == held_id), place.scope.call)
         if not any(scope.via == AGENT_TOOL for scope in place.scope.outwards()):
+            self._awaited[call.id] = text
             self._recorder.pause(place, call.id, text, held, self._nodes.taker(origin))
         elif call.id not in self._lost_pauses:  # A remote agent reports it twice.
             self._lost_pauses.add(call.id)
@@ -109,7 +133,7 @@ class FunctionCalls:
         record = self._recorder
         asked = event.actions.requested_tool_confirmations, event.actions.requested_auth_configs
         is_held = any(response.id in requests for requests in asked)
-        if _is_plumbing(response.name, event):
+        if _is_plumbing(response.name, adk.origin_of(event)):
             record.claim(place.agent)
             if not (is_held or is_from_remote(event)):  # A remote one's actions stay on its server.
                 self._plumbing_answered(event, place, response)
@@ -148,8 +172,8 @@ def _refusal(response: FunctionResponse, call: Call) -> str:
     return "by the user" if error == adk.REJECTED else ""
 
 
-def _is_plumbing(name: str | None, event: Event) -> bool:
-    return name in _PLUMBING or (name == adk.FINISH_TASK and bool(adk.origin_of(event).task))
+def _is_plumbing(name: str | None, origin: Origin) -> bool:
+    return name in _PLUMBING or (name == adk.FINISH_TASK and bool(origin.task))
 
 
 def answer_text(response: FunctionResponse) -> str:

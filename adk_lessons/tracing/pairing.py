@@ -1,24 +1,27 @@
 """One session's run, in which ADK's callbacks are paired with the events that they cause."""
 
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from google.adk.agents import BaseAgent, Context, LlmAgent
+from google.adk.agents import BaseAgent, Context, InvocationContext, LlmAgent
 from google.adk.events import Event, EventActions
 from google.adk.models import LlmRequest, LlmResponse
 from google.adk.sessions import Session
 from google.adk.tools import AgentTool, BaseTool
 from google.genai import types
 
-from ..adk_internals import Origin, origin_in, origin_of
-from ..steps import GAVE_UP, USER, Step
-from ..team.links import has_own_runner, is_remote, lineage, via_of
+from ..adk_internals import Origin, is_a, origin_in, origin_of
+from ..steps import GAVE_UP, OFFLINE_MODEL, SCRIPTED_MODEL, USER, Step
+from ..team.links import has_own_runner, is_remote, lineage, model_of, via_of
 from ..team.next_agent import next_agent
 from .callbacks import LiveTranslator
 from .model_requests import RequestStore
-from .scopes import Delegation
+from .roster import Roster, roster_of
+from .scopes import Call, Delegation
 from .trace import Trace
+from .workflows import agents_among
 
 
 @dataclass(slots=True)
@@ -38,6 +41,28 @@ def _gist(content: types.Content | None) -> object:
     return text, [part.function_call.name for part in parts if part.function_call]
 
 
+def _delegation(tool: BaseTool | None) -> Delegation | None:
+    if not isinstance(tool, AgentTool):
+        return None
+    return Delegation(via_of(tool), tool.agent.name, tool.include_plugins, has_own_runner(tool))
+
+
+def _is_message(event: Event) -> bool:
+    """ADK also signs a task's result as the user, but that has a path."""
+    return event.author == USER and bool(event.content) and not event.node_info.path
+
+
+def _mock_behind(context: Context) -> str:
+    """Which of the course's mocks answers for an agent. Empty for any other model."""
+    run = context.get_invocation_context()
+    if any(is_a(plugin, ["OfflinePlugin"]) for plugin in run.plugin_manager.plugins):
+        return ""  # The agent's own model is not asked. That plugin's note says who answers.
+    model = model_of(run.agent) if isinstance(run.agent, LlmAgent) else None
+    if is_a(model, ["OfflineModel"]):
+        return OFFLINE_MODEL
+    return SCRIPTED_MODEL if is_a(model, ["ScriptedModel"]) else ""
+
+
 @dataclass
 class Run:
     """The user's session, or the one inside an AgentTool."""
@@ -50,6 +75,10 @@ class Run:
     invocation_id: str = ""
     session: Session | None = None  # Only while it runs.
     is_compacted: bool = False
+    met: Mapping[str, Roster] = field(default_factory=dict)  # By `TracePlugin.meet`.
+    roster: Roster = field(default_factory=Roster)
+    identities: dict[str, object] = field(default_factory=dict)  # Of the agents that have run.
+    _is_resumed: bool = False
     _is_silent: bool = True
     _newest_id: str = ""  # Of the stored events that have been looked at.
     _requests: dict[int, _Request] = field(default_factory=dict)
@@ -57,33 +86,60 @@ class Run:
     _running: set[str] = field(default_factory=set)
     _ran_before: set[str] = field(default_factory=set)
 
-    def begin(self, session: Session, invocation_id: str, agent: object) -> None:
-        self.invocation_id, self.session = invocation_id, session
-        self._ran_before |= self._running
-        self._running, self._is_silent = set(), True
-        if isinstance(agent, BaseAgent):
-            # A session starts at the runner's root, which may have a parent of its own.
-            top = agent if len(session.events) <= 1 else agent.root_agent
-            self.root, self.name = self.root or top, agent.name
-        if self.trace is not None:
-            self.translator.run_started(session.state)
-            self.catch_up(session, with_message=True)
+    def is_continued_by(self, context: InvocationContext) -> bool:
+        """Whether a run is in this session, and not in another one that has the same ids."""
+        if context.run_config and context.run_config.get_session_config:
+            return True  # Only some of the events are loaded, so they prove nothing.
+        events = reversed(context.session.events)
+        return any(event.invocation_id == self.invocation_id for event in events)
 
-    def catch_up(self, session: Session, with_message: bool = False) -> None:
-        """Translates what ADK has stored with no callback: a rewind, a compaction, a message."""
-        fresh = []
-        for event in reversed(session.events):
-            if event.id == self._newest_id:
-                break
-            fresh.append(event)
-        if not fresh:
+    def begin(self, session: Session, invocation_id: str, agent: object) -> None:
+        is_first = not self.invocation_id
+        self.invocation_id = invocation_id
+        self.session = session
+        self._ran_before |= self._running
+        self._running = set()
+        self._is_silent = True
+        self._find_root(agent, session)
+        if self.trace is None:
             return
-        is_first, self._newest_id = not self._newest_id, fresh[0].id
-        for event in reversed(fresh):
-            is_message = with_message and event is fresh[0] and event.author == USER
-            is_silent = event.actions.compaction or event.actions.rewind_before_invocation_id
-            if is_message or (is_silent and not is_first):
-                self.translator.event(event, {})
+        self._read_team()
+        self.translator.run_started(session.state)
+        if session.events:
+            self._read_up_to_this_run(session, is_first)
+
+    def _read_up_to_this_run(self, session: Session, is_first: bool) -> None:
+        """Translates what was stored since the last run, and then what starts this one."""
+        unread = self._unread(session)
+        events = list(session.events if unread is None else unread)
+        self._newest_id = session.events[-1].id
+        # The user's event is a message, or else only a change to the state.
+        opening = None
+        if events and events[-1].author == USER and not events[-1].node_info.path:
+            opening = events.pop()
+
+        messages = [index for index, event in enumerate(events) if _is_message(event)]
+        if is_first and events:
+            self._read_stored(events)
+            self.translator.erase_steps()
+        elif unread and messages:
+            self._read_silent(events[: messages[0]])
+            self._read_stored(events[messages[0] :])
+        else:
+            self._read_silent(events)
+
+        has_begun = any(event.invocation_id == self.invocation_id for event in session.events)
+        self._is_resumed = has_begun and not (opening and opening.content)
+        if self._is_resumed:
+            self.translator.run_resumed(self.invocation_id)
+        if opening:
+            self.translator.event(opening, {})
+
+    def catch_up(self, session: Session) -> None:
+        """Translates what ADK has stored with no callback: a rewind or a compaction."""
+        if unread := self._unread(session):
+            self._newest_id = unread[-1].id
+            self._read_silent(unread)
 
     def event(self, event: Event) -> None:
         key, agent_tools = id(event.actions), {}
@@ -92,13 +148,9 @@ class Run:
             if pending.answer != _gist(event.content):
                 self.translator.callback_answered(origin_of(event), "the model")
             for part in (event.content and event.content.parts) or ():
-                tool = (
-                    pending.tools.get(part.function_call.name or "") if part.function_call else None
-                )
-                if isinstance(tool, AgentTool):
-                    agent_tools[tool.name] = Delegation(
-                        via_of(tool), tool.agent.name, tool.include_plugins, has_own_runner(tool)
-                    )
+                name = (part.function_call and part.function_call.name) or ""
+                if delegation := _delegation(pending.tools.get(name)):
+                    agent_tools[name] = delegation
         elif self._agent_callbacks.pop(key, None) and event.content:
             self.translator.callback_answered(origin_of(event), "the agent")
         self.translator.event(event, agent_tools, pending is not None)
@@ -115,6 +167,20 @@ class Run:
             self.translator.pipeline_skipped(origin, pipeline)
         self._running.add(agent.name)
         self.agent_callbacks_run(context)
+        # ADK runs copies of an agent, so compare parent and description, not identity.
+        identity = parent and parent.name, agent.description
+        is_another = self.identities.setdefault(agent.name, identity) != identity
+        if is_another or agent.name in self.roster.namesakes:
+            self.translator.name_is_shared(agent.name)
+
+    def tool_started(self, tool: BaseTool, args: dict[str, Any], context: Context) -> Call | None:
+        """The call that is about to run. None for ADK's own tools."""
+        origin, call_id = origin_in(context), context.function_call_id
+        call = self.translator.open_call(origin, tool.name, call_id)
+        if call is None and self._is_resumed:
+            made = types.FunctionCall(id=call_id, name=tool.name, args=dict(args))
+            return self.translator.call_made_again(origin, made, _delegation(tool))
+        return call
 
     def agent_callbacks_run(self, context: Context) -> None:
         self._agent_callbacks[id(context.actions)] = context
@@ -132,7 +198,9 @@ class Run:
         if not (pending := self._requests.get(id(context.actions))):
             return
         measures: dict[str, Any] = {"seconds": time.perf_counter() - pending.started}
-        measures["gave_up"] = bool(response and GAVE_UP in (response.custom_metadata or ()))
+        metadata = (response and response.custom_metadata) or {}
+        measures["gave_up"] = GAVE_UP in metadata
+        measures["why_it_gave_up"] = str(metadata.get(GAVE_UP, ""))
         if usage := response and response.usage_metadata:
             output = usage.candidates_token_count, usage.thoughts_token_count
             if usage.prompt_token_count is not None:
@@ -142,6 +210,7 @@ class Run:
         if pending.answer != "failed":  # What follows a failure is an error callback's answer.
             pending.answer = _gist(response.content) if response else "failed"
         if pending.request is not None:
+            measures["mock"] = _mock_behind(context)
             kept = self.store.keep(context.agent_name, pending.request, measures)
             pending.request = None
             pending.step = self.translator.model_called(origin_in(context), kept)
@@ -165,5 +234,61 @@ class Run:
 
     def _sign_of_life(self, origin: Origin) -> None:
         self._is_silent = False
-        if self.root is None and origin.path:
+        if self.root is None and origin.path and self.name != origin.nodes[0]:
             self.name = origin.nodes[0]
+            self._read_team()
+
+    def _find_root(self, agent: object, session: Session) -> None:
+        """Each run looks again, because another team may take over the session."""
+        if not isinstance(agent, BaseAgent):
+            if self.root or not self.name:  # Until an event names it, take the last one met.
+                flows = [n for n, each in self.met.items() if not isinstance(each.root, BaseAgent)]
+                self.name = flows[-1] if flows else ""
+            self.root = None
+            return
+        self.name = agent.name
+        if self.root is None or self.root.root_agent is not agent.root_agent:
+            # A session starts at the runner's root, which may have a parent of its own.
+            self.root = agent if len(session.events) <= 1 else agent.root_agent
+
+    def _read_team(self) -> None:
+        if self.trace is None:  # Inside an AgentTool, the caller's roster is used.
+            return
+        before = self.roster
+        if self.root is None:
+            self.roster = self.met.get(self.name, Roster())
+        elif self.root is not self.roster.root:
+            self.roster = roster_of(self.root)
+        if self.roster is not before:
+            self.identities.clear()
+        told = {name: graph for each in self.met.values() for name, graph in each.graphs.items()}
+        self.translator.use_graphs(told | self.roster.graphs)
+        self.trace.team = frozenset(self.roster.members)
+        self.trace.root = self.root.name if self.root else self.name
+
+    def _unread(self, session: Session) -> list[Event] | None:
+        """The events after the newest that was looked at. None if the session lacks that one."""
+        events = session.events
+        for index in reversed(range(len(events))):
+            if events[index].id == self._newest_id:
+                return events[index + 1 :]
+        return None
+
+    def _read_stored(self, events: list[Event]) -> None:
+        """Translates turns that this plugin did not watch, as `load_session` would."""
+        self.translator.are_agents(agents_among(events))
+        for author in {event.author for event in events}:
+            if isinstance(agent := self.roster.members.get(author), BaseAgent):
+                names = [each.name for each in lineage(agent)]
+                self.translator.are_agents(names)
+                self._ran_before.update(names)
+        for event in events:
+            self.translator.event(event, self.roster.stored_delegations(event.author))
+            if _is_message(event):
+                self.translator.ran_elsewhere()
+        self.translator.run_ended()
+
+    def _read_silent(self, events: list[Event]) -> None:
+        for event in events:
+            if event.actions.compaction or event.actions.rewind_before_invocation_id:
+                self.translator.event(event, {})

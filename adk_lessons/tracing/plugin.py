@@ -27,12 +27,12 @@ from ..adk_internals import (
 from ..diagrams.live import growing_picture
 from ..errors import briefly
 from ..masking import Secrets
-from ..team import links as team
-from ..team.graph import Graph, graphs_of
+from ..steps import AGENT_TOOL
 from .as_text import part_text, texts_of
 from .callbacks import LiveTranslator
 from .model_requests import RequestStore
 from .pairing import Run
+from .roster import Roster, roster_of
 from .scopes import Call
 from .trace import Trace
 
@@ -98,11 +98,7 @@ class TracePlugin(BasePlugin):
         self._repeated: dict[object, object] = {}
         # Each tool call has its own asyncio task, so this tells parallel AgentTools apart.
         self._call: ContextVar[tuple[Run, Call] | None] = ContextVar("call", default=None)
-        self._root_name = ""
-        self._graphs: dict[str, Graph] = {}
-        self._namesakes: set[str] = set()
-        self._names: frozenset[str] | None = None  # Of the team, once it has been read.
-        self._identities: dict[str, object] = {}
+        self._met: dict[str, Roster] = {}  # By the root's name, in the order of meeting.
 
     @property
     def trace(self) -> Trace:
@@ -117,11 +113,8 @@ class TracePlugin(BasePlugin):
 
     def meet(self, root: BaseNode) -> None:
         """Reads the team. A run does not show a root Workflow's edges, so its owner may tell."""
-        members = team.members(root)
-        self._names = frozenset(member.name for member in members)
-        self._root_name = root.name
-        self._graphs.update(graphs_of(members))
-        self._namesakes |= team.namesakes([m for m in members if isinstance(m, BaseAgent)])
+        self._met.pop(root.name, None)
+        self._met[root.name] = roster_of(root)
 
     @contextmanager
     def live(self) -> Iterator[None]:
@@ -156,17 +149,16 @@ class TracePlugin(BasePlugin):
     @_watching
     async def before_run_callback(self, *, invocation_context: InvocationContext) -> None:
         session, plugins = invocation_context.session, invocation_context.plugin_manager.plugins
-        run = self._runs.get(key_of(session)) or self._nested_run(invocation_context)
-        run = self._runs[key_of(session)] = run or self._new_session(session)
+        run = self._runs.get(key_of(session))
+        if not (run and run.is_continued_by(invocation_context)):
+            run = self._nested_run(invocation_context) or self._new_session(session)
+            self._runs[key_of(session)] = run
         if self._compacting and self._compacting[0] is run:
             self._compacting = None
         run.begin(session, invocation_context.invocation_id, invocation_context.agent)
         if run.trace is None:
             return
         self.trace, run.is_compacted = run.trace, bool(invocation_context.events_compaction_config)
-        if self._names is None and run.root:
-            self.meet(run.root)
-        run.trace.team = self._names or frozenset()
         if not isinstance(plugins[0], TracePlugin):
             first = plugins[0].name
             self.trace.note(f"The plugin {first} runs before the tracer and may hide steps.")
@@ -202,11 +194,6 @@ class TracePlugin(BasePlugin):
         run.agent_started(agent, callback_context)
         origin = origin_in(callback_context)
         watch_toolsets(self.name, functools.partial(run.translator.toolset_failed, origin))
-        # ADK runs copies of an agent, so compare parent and description, not identity.
-        identity = agent.parent_agent and agent.parent_agent.name, agent.description
-        is_another = self._identities.setdefault(agent.name, identity) != identity
-        if is_another or agent.name in self._namesakes:
-            run.translator.name_is_shared(agent.name)
 
     @_watching
     async def after_agent_callback(self, *, agent: BaseAgent, callback_context: Context) -> None:
@@ -248,8 +235,7 @@ class TracePlugin(BasePlugin):
     ) -> None:
         call = None
         if run := self._runs.get(key_of(tool_context.session)):
-            call_id = tool_context.function_call_id
-            call = run.translator.open_call(origin_in(tool_context), tool.name, call_id)
+            call = run.tool_started(tool, tool_args, tool_context)
         if call and not _is_dry_run(tool_context):
             call.report = current_tool_report()
         self._call.set((run, call) if run and call else None)
@@ -276,8 +262,9 @@ class TracePlugin(BasePlugin):
 
     def _new_session(self, session: Session) -> Run:
         trace = Trace() if self.traces else self.trace
-        is_taken = session.id in self.traces
-        self.traces["/".join(key_of(session)) if is_taken else session.id] = trace
+        full_name = "/".join(key_of(session))
+        names = [session.id, full_name, f"{full_name} ({len(self.traces) + 1})"]
+        self.traces[next(name for name in names if name not in self.traces)] = trace
         if len(self.traces) > 1:
             first = next(iter(self.traces.values()))
             for each in (first, trace):
@@ -285,9 +272,9 @@ class TracePlugin(BasePlugin):
         if any(event.author != "user" for event in session.events):
             trace.note("The session's earlier turns were not recorded.")
             trace.mask.learn(*(text for event in session.events for text in texts_of(event)))
-        translator = LiveTranslator.writing_to(trace, self._secrets, self._graphs)
+        translator = LiveTranslator.writing_to(trace, self._secrets, {})
         store = RequestStore(self._secrets, self._repeated, trace.mask)
-        return Run(translator, store, trace, name=self._root_name)
+        return Run(translator, store, trace, met=self._met)
 
     def _nested_run(self, context: InvocationContext) -> Run | None:
         if not (current := self._call.get()):
@@ -296,11 +283,13 @@ class TracePlugin(BasePlugin):
         parts = (context.user_content and context.user_content.parts) or []
         agent, request = context.agent.name if context.agent else "", "".join(map(part_text, parts))
         inner = outer.translator.run_started_inside(call, agent, request)
-        return (
-            Run(inner, RequestStore(self._secrets, self._repeated, outer.store.mask))
-            if inner
-            else None
-        )
+        if inner is None:
+            if call.via != AGENT_TOOL:  # A tool left a task behind, which has its own session.
+                return None
+            outer.translator.ran_after_its_call(call)
+            inner = LiveTranslator.writing_to(Trace(), self._secrets, {})
+        store = RequestStore(self._secrets, self._repeated, outer.store.mask)
+        return Run(inner, store, roster=outer.roster, identities=outer.identities)
 
     def _finish(self, run: Run, session: Session) -> None:
         run.end(session)

@@ -12,6 +12,7 @@ from .as_text import value_text
 from .scopes import Call, Delegation, Place, Scope
 from .trace import Trace
 
+UNDRAWN = 0  # The turn of whatever happened before the tracer joined the session.
 _IGNORED = "ADK did not carry it out"
 
 
@@ -64,7 +65,9 @@ class Recorder:
         return self.add(place, kind, ": ".join(filter(None, [gist, detail])), gist=gist, **more)
 
     def amend(self, step: Step, **changes: Any) -> Step:
-        amended = self.trace.steps[self._index(step)] = replace(step, **changes)
+        amended = replace(step, **changes)
+        if step.turn != UNDRAWN:
+            self.trace.steps[self._index(step)] = amended
         return amended
 
     def hold_back(self, place: Place, words: str) -> None:
@@ -76,14 +79,27 @@ class Recorder:
     def begin_turn(self, message: str) -> None:
         self.end_turn()
         self.turn = self.turn + 1 if self._has_message else 1  # Events may precede the first.
-        self._has_message, self.asker, self.last_actor = True, "", ""
-        self.conversation.holder = ""
-        for scope in (self.conversation, *(call.inside for call in self.conversation.all_calls())):
-            scope.errors.clear()
-            scope.forks.clear()
+        self._begin_run()
         self._unclaimed = Step("message", USER, "", self.secrets.hide(message), self.turn)
         self.trace.steps.append(self._unclaimed)
         self.trace.mask.learn(message)
+
+    def continue_turn(self) -> None:
+        """The program has resumed an invocation, and has sent no message."""
+        self.end_turn()
+        self.turn = self.turn or 1
+        self._begin_run()
+        self.remark(Place(USER, self.conversation, ()), "note", "the run is resumed")
+
+    def erase_steps(self) -> None:
+        """Empties the trace, but remembers the open calls and pauses. The next turn is turn 1."""
+        self.trace.steps.clear()
+        self.trace.next_agents.clear()
+        self.turn = UNDRAWN
+        self._has_message = False
+        self._unclaimed = None
+        for call in self.conversation.all_calls():
+            call.step = replace(call.step, turn=UNDRAWN)
 
     def claim(self, agent: str) -> None:
         """Addresses the user's message to `agent`, if it is the first to act since."""
@@ -155,8 +171,10 @@ class Recorder:
         changes = {"receiver": delegation.child, "text": text, "via": delegation.via}
         call.step = self.amend(call.step, kind="delegate", **changes)
         if call.via == TASK and call.batch is not None:  # Tasks asked for together run in turn.
-            del self.trace.steps[self._index(call.step)]
-            delegation.queued, call.inside.thread = True, call.inside.thread[:-1]
+            if call.step.turn != UNDRAWN:
+                del self.trace.steps[self._index(call.step)]
+            delegation.queued = True
+            call.inside.thread = call.inside.thread[:-1]
 
     def enter(self, call: Call, via: str) -> None:
         """Notes that an agent is at work inside a call.
@@ -242,6 +260,15 @@ class Recorder:
             scope.errors[message] = place.thread
             scope.is_failing = True
 
+    def _begin_run(self) -> None:
+        self._has_message = True
+        self.asker = ""
+        self.last_actor = ""
+        self.conversation.holder = ""
+        for scope in (self.conversation, *(call.inside for call in self.conversation.all_calls())):
+            scope.errors.clear()
+            scope.forks.clear()
+
     def _give_up_transfers(self, scope: Scope) -> None:
         """Stops waiting for the targets of the transfers that were announced in `scope`."""
         for transfer in list(self._announced):
@@ -297,6 +324,15 @@ class Recorder:
             call.delegation.queued = False
             call.step = replace(call.step, thread=call.inside.thread, turn=self.turn)
             self.trace.steps.append(call.step)
+            self._move_below(call)
+
+    def _move_below(self, task: Call) -> None:
+        """Calls that were made with a task, and are still open, run after it. They fork again."""
+        fork = next(self._numbers)
+        for call in task.outside.calls:
+            if call.batch == task.batch and call.via != TASK:
+                *outer, (_, side) = call.inside.thread
+                call.inside.thread = (*outer, (fork, side))
 
     def _step(self, place: Place, kind: str, text: str, receiver: str, **more: Any) -> Step:
         assert kind in KINDS, kind

@@ -19,7 +19,7 @@ from ..diagrams.render import Diagram
 from ..diagrams.request_view import request_heading, request_html
 from ..errors import briefly, nearest
 from ..masking import Mask
-from ..steps import OUTPUT, USER, ModelCall, Step
+from ..steps import OUTPUT, RAN_ELSEWHERE, USER, ModelCall, Step
 from ..wording import counted, size_text
 from .costs import Cost, Costs, cost_of, total
 
@@ -51,6 +51,7 @@ class Trace:
     team: frozenset[str] = frozenset()  # The agents' names, as far as they are known.
     whole: tuple[Step, ...] = ()  # All steps of the conversation, when this is a part of it.
     mask: Mask = field(default_factory=Mask, compare=False)  # Hides its secrets in what is shown.
+    root: str = ""  # The root agent's name. A file does not give it.
 
     @property
     def model_calls(self) -> list[ModelCall]:
@@ -103,7 +104,9 @@ class Trace:
 
     def by_agent(self) -> Costs:
         """Model calls, characters, tokens and seconds for each agent."""
-        unseen = {step.sender for step in self.of_kind("not_recorded")}
+        unseen = {s.sender for s in self.of_kind("not_recorded") if s.text != RAN_ELSEWHERE}
+        stored_turns = {s.turn for s in self.of_kind("not_recorded") if s.text == RAN_ELSEWHERE}
+        unseen |= {step.sender for step in self.steps if step.turn in stored_turns} - {USER}
         costs = Costs()
         for agent in sequence.lanes_of(self.steps):
             calls = [call for call in self.model_calls if call.agent == agent]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from ..adk_internals import ABORTED, OWN_STATE, PLUGIN_AUTHOR, TRANSFER_ERROR, Origin, origin_of
 from ..masking import HIDDEN, Secrets
@@ -12,7 +12,7 @@ from ..team.graph import Graph
 from .as_text import pairs_text, part_text, response_text, value_text
 from .credentials import holds_a_credential, secrets_in_event
 from .function_calls import AgentTools, FunctionCalls, answer_text, is_from_remote
-from .recorder import Recorder
+from .recorder import UNDRAWN, Recorder
 from .scopes import Call, Place, Scope
 from .trace import Trace
 from .workflows import NodeRuns
@@ -25,6 +25,11 @@ CANCELLED = "Cancelled before it finished."
 _WHOLE = (None, "STOP", "FINISH_REASON_UNSPECIFIED")
 
 
+class _Rewind(NamedTuple):
+    remark: str
+    state_delta: dict[str, Any]  # The values that it has put back.
+
+
 class Translator:
     """Follows the events of one ADK session: the user's, or the one inside an AgentTool."""
 
@@ -33,7 +38,9 @@ class Translator:
         self._nodes = NodeRuns(recorder, graphs)
         self._calls = FunctionCalls(recorder, self._nodes)
         self._first_turns: dict[str, int] = {}  # Of each invocation.
-        self._rewinds: list[str] = []  # Said after the next message, which they explain.
+        self._rewinds: list[_Rewind] = []  # Drawn after the next message, which they explain.
+        self._progress: dict[str, str] = {}  # Each remote agent's last report in this turn.
+        self._had_undrawn_task = False
         self._unseen: set[tuple[int, Scope, str]] = set()
         self._lost_toolsets: set[tuple[int, str]] = set()
         self._is_unsure = False  # Of who takes the next turn.
@@ -108,6 +115,13 @@ class Translator:
         elif call.id is None and call.is_open:  # No event will answer this call.
             self._recorder.close(call, last_words.text if last_words else None)
 
+    def erase_steps(self) -> None:
+        """The events so far are not drawn. They were read only to learn what is still open."""
+        self._had_undrawn_task = any(step.via == TASK for step in self._recorder.trace.steps)
+        self._recorder.erase_steps()
+        self._first_turns.clear()
+        self._unseen = {(UNDRAWN, scope, agent) for _, scope, agent in self._unseen}
+
     def _arrive(self, origin: Origin, event: Event) -> Place:
         """Finds an event's place, and draws how control got there."""
         node = origin.node
@@ -138,6 +152,7 @@ class Translator:
         self, event: Event, parts: list[Part], responses: list[FunctionResponse]
     ) -> None:
         record, conversation = self._recorder, self._recorder.conversation
+        place = Place(USER, conversation, ())
         if parts:
             said = [*filter(None, map(part_text, parts)), *map(answer_text, responses)]
             self._nodes.end_turn()
@@ -145,33 +160,39 @@ class Translator:
             self._is_answering = bool(responses)
             self._nodes.begin_turn(event.invocation_id)
             self._first_turns.setdefault(event.invocation_id, record.turn)
+            self._progress.clear()
             self._say_rewinds()
+            self._calls.say_what_is_answered(place, responses)
         for response in responses:
             if record.resume(response.id):
                 continue
             if call := conversation.call_for(response.name, response.id):
                 record.claim(call.caller)
                 record.close(call, response_text(response))
-        place = Place(USER, conversation, ())
-        self._state(place, event.actions.state_delta, [])
         if undone := event.actions.rewind_before_invocation_id:
-            self._rewind(self._first_turns.get(undone))
+            self._rewind(self._first_turns.get(undone), event.actions.state_delta)
+        else:
+            self._state(place, event.actions.state_delta, [])
         if event.actions.compaction:
             record.remark(place, "note", "history compacted")
             if not record.trace.from_file:
                 record.remark(place, "not_recorded", "the summary's cost is not recorded")
 
-    def _rewind(self, first_undone: int | None) -> None:
+    def _rewind(self, first_undone: int | None, state_delta: dict[str, Any]) -> None:
         record = self._recorder
-        record.forget_from(first_undone or 1)
+        record.forget_from(first_undone or UNDRAWN)
         which = f"from turn {first_undone} on" if first_undone else "the undone turns"
-        self._rewinds.append(f"session rewound: agents forget {which}")
+        self._rewinds.append(_Rewind(f"session rewound: agents forget {which}", state_delta))
         # A task that an undone turn finished is open again, and no event says so.
-        self._is_unsure |= any(step.via == TASK for step in record.trace.steps)
+        if self._had_undrawn_task or any(step.via == TASK for step in record.trace.steps):
+            self._is_unsure = True
 
     def _say_rewinds(self) -> None:
-        while self._rewinds:
-            self._recorder.remark(Place(USER, self._scope, ()), "note", self._rewinds.pop(0))
+        place = Place(USER, self._scope, ())
+        for rewind in self._rewinds:
+            self._recorder.remark(place, "note", rewind.remark)
+            self._state(place, rewind.state_delta, [])
+        self._rewinds.clear()
 
     def _aborted(self, place: Place, responses: list[FunctionResponse]) -> None:
         self._recorder.fail(place, CANCELLED, CANCELLED, CANCELLED)
@@ -186,9 +207,10 @@ class Translator:
         for part in parts:
             if not (text := part_text(part)):
                 continue
-            if part.thought:
-                if not is_from_remote(event):  # Whose progress reports are sent as thoughts.
-                    record.add(place, "thought", text)
+            if part.thought and is_from_remote(event):  # ADK marks its progress reports so.
+                self._progress[place.agent] = text
+            elif part.thought:
+                record.add(place, "thought", text)
             elif part.executable_code or part.code_execution_result:
                 record.add(place, "note", text, gist="code")
             else:
@@ -248,6 +270,9 @@ class Translator:
         if origin.path and not from_model:  # An exception's event may be signed by another agent.
             moved = place.scope.via == SINGLE_TURN
             place = place._replace(agent=place.scope.holder if moved else origin.node)
+        # A remote agent's error hides its cause, which may be in the report before it.
+        if report := self._progress.pop(event.author, ""):
+            self._recorder.remark(place, "note", "its last report before the error", report)
         code = getattr(event.error_code, "value", event.error_code)
         text = ": ".join(filter(None, [code, event.error_message]))
         self._recorder.fail(place, event.error_message or "", text, code or "", from_model)
