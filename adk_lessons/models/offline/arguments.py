@@ -37,7 +37,7 @@ def _is_free_text(field: Schema) -> bool:
     return field.get("type") == "string" and "enum" not in field
 
 
-def _typed(value: Any, field: Schema) -> Any:
+def typed(value: Any, field: Schema) -> Any:
     """A value as its parameter takes it, or None if it is not of that type."""
     if field.get("type") == "array":
         return items if isinstance(items := parsed(value), list | tuple) else [value]
@@ -69,12 +69,12 @@ def _values_in(text: str, tool: Option, name: str) -> list[Any]:
     """All that a text offers for one parameter. None stands for a value that does not fit."""
     field = tool.fields[name]
     if isinstance(sent := parsed(text), dict) and name in sent:
-        return [_typed(sent[name], field)]
+        return [typed(sent[name], field)]
     found = [match[1] or match[2] for match in _named_values(tool, name).finditer(text)]
     # Of two parameters with the same choices, only a label says which is meant.
     if not found and all(tool.choices.count(each) == 1 for each in field.get("enum", ())):
         found = [each for each in field.get("enum", ()) if mentions(text, each)]
-    return [_typed(value, field) for value in dict.fromkeys(found)]
+    return [typed(value, field) for value in dict.fromkeys(found)]
 
 
 def stray_word(tool: Option, text: str, given: Mapping[str, Any]) -> str:
@@ -219,7 +219,7 @@ def fill(tool: Option, reading: Reading, given: Mapping[str, Any], is_steered: b
     args = {}
     for name, field in tool.fields.items():
         if name in given:
-            value = _typed(given[name], field)
+            value = typed(given[name], field)
             if value is None:
                 value = given[name]  # The tool may refuse it.
             args[name] = value if was_sent(name, value, reading.heard) else None

@@ -63,7 +63,7 @@ class Reading:
             for name in tool.model_dump(exclude_none=True)
         ]
         schema = request.config.response_schema
-        self.reply_schema = _json_schema(schema) if schema else None
+        self.reply_schema = json_schema(schema) if schema else None
 
         self.turns = [Turn("")]
         self._heard = [instruction]
@@ -132,7 +132,7 @@ def _request_in(text: str) -> str:
     return text
 
 
-def _json_schema(schema: Any) -> Schema:
+def json_schema(schema: Any) -> Schema:
     if isinstance(schema, types.Schema):
         return schema.json_schema.model_dump(mode="json", exclude_none=True, by_alias=True)
     return schema if isinstance(schema, dict) else TypeAdapter(schema).json_schema()
@@ -144,7 +144,7 @@ def offered(request: LlmRequest) -> Iterator[Option]:
         for declared in declarations or ():
             name = declared.name or ""
             description = _DETAILS.split(declared.description or "")[0]
-            schema = _json_schema(declared.parameters_json_schema or declared.parameters or {})
+            schema = json_schema(declared.parameters_json_schema or declared.parameters or {})
             behind = request.tools_dict.get(name)
             fields = list(schema.get("properties", ()))
             takes_a_request = fields == ["request"] and not isinstance(behind, FunctionTool)
