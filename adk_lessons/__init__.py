@@ -13,6 +13,8 @@ checks/           the exercises' checks: a small engine, and one file for each l
 exercises.py      shows a verdict, on an exercise or on a lesson's claim
 course/           a learner's copy of the lessons, handouts and the readiness check
 projects.py       loads and runs a user's own agent folder
+project_imports.py  what to do when that folder needs a module that is missing
+shortfalls.py     the warnings of the trace command
 cli.py            the adk-lessons command
 adk_internals.py  all that rests on what ADK does not promise
 aliases.py        the import paths of past releases

@@ -24,6 +24,11 @@ _OFFLINE_LAB = [
 ]
 
 
+def _path(text: str) -> Path:
+    """Expands ~, which a shell leaves as it is in --output=~/run.svg, and always on Windows."""
+    return Path(os.path.expanduser(text))
+
+
 def _turn_range(text: str) -> tuple[int, int]:
     if not (match := re.fullmatch(r"(\d+)(?:-(\d+))?", text)):
         raise argparse.ArgumentTypeError("give one turn or a range, such as 3 or 3-5")
@@ -46,11 +51,11 @@ def _parser() -> argparse.ArgumentParser:
         epilog="Further options go to Jupyter; put FOLDER before them.",
         allow_abbrev=False,
     )
-    start.add_argument("folder", nargs="?", default="my-lessons", type=Path, metavar="FOLDER")
+    start.add_argument("folder", nargs="?", default="my-lessons", type=_path, metavar="FOLDER")
     start.add_argument("--copy-only", action="store_true", help="do not start JupyterLab")
     commands.add_parser("check", help="say whether this machine is ready")
     draw = commands.add_parser("draw", help="draw a saved ADK session")
-    draw.add_argument("file", type=Path, metavar="FILE", help="or - for standard input")
+    draw.add_argument("file", type=_path, metavar="FILE", help="or - for standard input")
     draw.add_argument(
         "--session", "--session-id", metavar="ID", help="or USER/ID; default: the newest"
     )
@@ -69,16 +74,19 @@ def _parser() -> argparse.ArgumentParser:
         "trace",
         help="send messages to an agent folder, and draw the run",
         epilog="The offline model plays every model. Without --dry, tools run for real. "
-        "Imports, callbacks, function nodes and remote agents always do.",
+        "Even with --dry, these run: imports, callbacks other than before_tool_callback, function "
+        "nodes, a custom BaseAgent's code, a toolset's start-up, code executors and remote agents.",
     )
     for each in (chart, trace):
-        each.add_argument("agent", type=Path, metavar="AGENT_DIR", help="as for adk run")
-        each.add_argument("--state", type=Path, metavar="FILE", help="the starting state, as JSON")
+        each.add_argument("agent", type=_path, metavar="AGENT_DIR", help="as for adk run")
+        each.add_argument("--state", type=_path, metavar="FILE", help="the starting state, as JSON")
     chart.add_argument("--strict", action="store_true", help="exit with 1 if there is a warning")
     trace.add_argument("--dry", action="store_true", help="draw each tool call, and make none")
     for each in (draw, chart, trace):
-        kinds = "a .svg, .mmd or .md file" + "; or .html, for the whole run" * (each is not chart)
-        each.add_argument("-o", "--output", type=Path, metavar="OUT", help=kinds)
+        kinds = "a .svg, .mmd or .md file"
+        if each is not chart:
+            kinds += "; or .html, for the whole run"
+        each.add_argument("-o", "--output", type=_path, metavar="OUT", help=kinds)
     trace.add_argument("messages", nargs="+", metavar="MESSAGE", help="one turn each, in quotes")
     trace.add_argument(
         "--to", action="append", default=[], metavar="NAME", help="steer to an agent or a tool"
@@ -89,7 +97,7 @@ def _parser() -> argparse.ArgumentParser:
         default=[],
         type=_named_value,
         metavar="NAME=VALUE",
-        help="an argument, for an agent that was sent this value",
+        help="an argument, for an agent that has received this value",
     )
     trace.add_argument("--real", action="store_true", help="call the models that the agents name")
     export = commands.add_parser(
@@ -102,7 +110,7 @@ def _parser() -> argparse.ArgumentParser:
         "folder",
         nargs="?",
         default="handouts",
-        type=Path,
+        type=_path,
         metavar="FOLDER",
         help="default: handouts",
     )
@@ -135,7 +143,7 @@ def _report(folder: Path, changes: copies.Changes) -> None:
     if changes.unwritable:
         print(
             f"Cannot write {', '.join(changes.unwritable)}. To get the newest, make the folder "
-            "writable or name another."
+            "writable, free some space on its disk, or name another folder."
         )
 
 
@@ -202,6 +210,7 @@ def _project_code() -> Iterator[None]:
 def _project(args: argparse.Namespace) -> int:
     with naming_the_adk_version():
         from . import projects
+        from .shortfalls import shortfalls
         from .team.map import team_map
     if args.output:
         check_suffix(args.output, args.command == "trace")  # Before a run, which may cost money.
@@ -218,8 +227,10 @@ def _project(args: argparse.Namespace) -> int:
         trace, failure = projects.traced(
             args.agent, args.messages, args.to, dict(args.value), state, not args.real, args.dry
         )
-    warnings = [f"Warning: {w}" for w in projects.shortfalls(trace, args.to, dict(args.value))]
-    _put(trace, args.output, [*trace.notes, *([failure] if failure else warnings)])
+    remarks = [*trace.notes, failure] if failure else list(trace.notes)
+    for shortfall in shortfalls(trace, args.to, dict(args.value), bool(failure)):
+        remarks.append(f"Warning: {shortfall}")
+    _put(trace, args.output, remarks)
     return 1 if failure else 0
 
 
@@ -248,10 +259,11 @@ def main(argv: list[str] | None = None) -> int:
     except BrokenPipeError:  # Whoever was reading, such as `head`, has had enough.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except OSError as error:
-        print(
-            f"Cannot write {error.filename}: {error.strerror}. Choose another place.",
-            file=sys.stderr,
-        )
+        advice = "Choose another place."
+        if error.errno in copies.DISK_IS_FULL:
+            advice = "The disk is full. Free some space or choose another place, and try again."
+        target = error.filename or "the output"
+        print(f"Cannot write {target}: {error.strerror}. {advice}", file=sys.stderr)
         return 1
     return 0
 

@@ -2,10 +2,8 @@
 
 import asyncio
 import json
-import shlex
 import sys
 import traceback
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -21,17 +19,17 @@ from .adk_internals import (
     quiet_known_noise,
 )
 from .conversation import Conversation
-from .errors import THROWAWAY, describe, nearest
+from .errors import describe
 from .models.dry_run import DryRun
+from .project_imports import import_advice
 from .tracing.trace import Trace
-from .wording import listed
 
 _ENTRIES = ("agent.py", "root_agent.yaml", "__init__.py")
-_CLONE = Path(__file__).resolve().parent.parent
 _DRY = (
     "Dry run: no tool ran, nor its before_tool_callback,\n"
     "so none could refuse, transfer or change the state.\n"
-    "Imports, other callbacks, function nodes and remote agents still run."
+    "Imports, other callbacks, function nodes, a custom BaseAgent's code,\n"
+    "a toolset's start-up, code executors and remote agents still run."
 )
 
 
@@ -60,21 +58,6 @@ def _located(given: Path) -> Path:
     raise ValueError(f"{given} {problem}. {advice}")
 
 
-def _import_advice(module: str, folder: Path) -> str:
-    first, *inner = module.split(".")
-    if first == folder.name:
-        place = folder.joinpath(*inner)
-        known = (path.stem for path in place.parent.glob("[!_.]*") if path.suffix in ("", ".py"))
-        return f"There is no {place}.py. {nearest(place.name, known)}".strip()
-    if (folder / f"{first}.py").is_file() or (folder / first).is_dir():
-        return f"ADK imports the folder as a package, so write: from .{module} import ..."
-    course = shlex.quote(str(_CLONE)) if (_CLONE / "run.py").exists() else "COURSE"
-    return (
-        f"If {module} is from a package, add that in a throwaway environment, and install "
-        f"nothing in your project's:\n{THROWAWAY.replace('COURSE', course)}"
-    )
-
-
 def explained(error: BaseException, folder: Path) -> str:
     """An error in a few lines, with the last line of the user's own code that led to it."""
     frames = traceback.extract_tb(error.__traceback__)
@@ -89,8 +72,7 @@ def explained(error: BaseException, folder: Path) -> str:
         and not Path(file).is_relative_to(Path(__file__).parent)
     ]
     lines = [*own[-1:], *describe(error).splitlines()[:6]]
-    if isinstance(error, ModuleNotFoundError):
-        lines.append(_import_advice(error.name or "", folder))
+    lines.append(import_advice(error, folder))
     is_in_dotenv = any("dotenv" in Path(file).parts for file, _ in places)
     if isinstance(error, UnicodeError) and is_in_dotenv and not own:
         env = next(f for each in [folder, *folder.parents] if (f := each / ".env").is_file())
@@ -155,7 +137,8 @@ def traced(
         for message in messages:
             await chat.say(message, to=to or None, values=values)
 
-    folder, app = _located(given), load(given)
+    folder = _located(given)
+    app = load(given)
     if dry:
         app = app.model_copy(update={"plugins": [DryRun("dry_run"), *app.plugins]})
     chat = Conversation(app, state=state, offline=offline)
@@ -173,28 +156,3 @@ def traced(
     if dry:
         chat.trace.note(_DRY)
     return chat.trace, chat.trace.mask(report)
-
-
-def shortfalls(trace: Trace, to: list[str], values: Iterable[str] = ()) -> list[str]:
-    """Where a run that raised nothing still did less than was asked."""
-    names = {step.sender for step in trace.steps} | {s.receiver for s in trace.of_kind("tool_call")}
-    found = [
-        f"Turn {step.turn} paused for the user. A message is no answer to that: "
-        "go on in adk web, or in Python with Conversation.confirm()."
-        for step in trace.of_kind("pause")
-    ]
-    declared = "".join({tool for call in trace.model_calls for tool in call.tools})
-    if strays := [name for name in values if f'"{name}":' not in declared]:
-        found.append(f"No tool in this run has an argument named {listed(strays, 'or')}.")
-    if missed := [target for target in to if target not in names]:
-        last = "".join(f' It ended with: "{s.text[:200]}"' for s in trace.of_kind("reply")[-1:])
-        advice = (
-            "If that asks for a value, put it in the message and name it, as in --value NAME=VALUE:"
-            " an agent can use only what it was sent."
-        )
-        if routes := [step.text for step in trace.of_kind("route")]:
-            advice = (
-                f"The workflow's code chose the route {listed(routes)}, which --to cannot steer."
-            )
-        found.append(trace.mask(f"The run never reached {listed(missed, 'or')}.{last} {advice}"))
-    return found

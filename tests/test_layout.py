@@ -15,6 +15,7 @@ from teams import ROOT
 LAYERS = [
     {"cli", "checks"},
     {"course", "projects", "widgets", "exercises"},
+    {"project_imports", "shortfalls"},
     {"conversation"},
     {"models", "sessions"},
     {"tracing"},

@@ -1,5 +1,6 @@
 """A learner's copy of the lessons: making it, and bringing it up to date."""
 
+import errno
 import hashlib
 import json
 from collections.abc import Iterator
@@ -14,6 +15,7 @@ _PACKAGE = Path(__file__).resolve().parent.parent
 _PACKED = _PACKAGE / "notebooks"
 LESSONS = _PACKED if _PACKED.is_dir() else _PACKAGE.parent / "notebooks"
 RECORD = ".originals.json"  # {file name: SHA-256 of the original when it was copied}
+DISK_IS_FULL = (errno.ENOSPC, errno.EDQUOT)
 
 
 @dataclass
@@ -74,19 +76,24 @@ def _read_record(folder: Path) -> dict[str, str]:
 def copy_lessons(folder: Path) -> Changes:
     """Copies what is missing, and refreshes each file that is still exactly what was copied."""
     folder.mkdir(parents=True, exist_ok=True)
-    before, changes = _read_record(folder), Changes()
+    is_first_copy = not (folder / lesson(1).name).exists()
+    before = _read_record(folder)
+    changes = Changes()
     record = dict(before)
     for name, content in _originals():
-        target, newest = folder / name, _digest(content)
+        target = folder / name
+        newest = _digest(content)
         is_link = target.is_symlink()
-        is_missing, present = not (is_link or target.exists()), _digest_of(target)
+        is_missing = not (is_link or target.exists())
+        present = _digest_of(target)
         if present == newest:
             record[name] = newest
         elif is_missing or (present == before.get(name) and not is_link):
             try:
                 write_whole(target, content)
-            except OSError:
-                if not (folder / lesson(1).name).exists():
+            except OSError as error:
+                # A full disk may also have cut short the copy that an earlier start made.
+                if is_first_copy or (is_missing and error.errno in DISK_IS_FULL):
                     raise
                 changes.unwritable.append(name)
             else:

@@ -13,7 +13,7 @@ from .render import to_svg
 
 def write_whole(path: Path, content: bytes) -> None:
     """Replaces a file in one move. If that fails, the old file is as it was."""
-    target = Path(os.path.realpath(path))  # A link stays a link.
+    target = Path(os.path.realpath(os.path.expanduser(path)))  # A link stays a link.
     partial = target.with_name(f".{uuid4().hex}.part")  # Its own name: others may write too.
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
@@ -30,7 +30,9 @@ def write_whole(path: Path, content: bytes) -> None:
 
 
 def check_suffix(path: Path, is_a_run: bool = False) -> str:
-    known = [".svg", ".mmd", ".md", *[".html"] * is_a_run]
+    known = [".svg", ".mmd", ".md"]
+    if is_a_run:
+        known.append(".html")
     if (suffix := path.suffix.lower()) not in known:
         raise briefly(ValueError(f"Cannot save {path}: end the name with {listed(known, 'or')}."))
     return suffix

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..adk_internals import QUOTE_MARK, QUOTE_PREAMBLE
@@ -63,13 +63,18 @@ def _is_preamble(entry: Entry) -> bool:
     return entry.role == "quoted" and entry.text.startswith(QUOTE_PREAMBLE)
 
 
+def rows_html(call: ModelCall, entries: Iterable[Entry], new: Collection[Entry] = ()) -> str:
+    """Some rows of a request's history."""
+    shown = (entry for entry in entries if not _is_preamble(entry))
+    return "".join(_entry_html(entry, call.mask(entry.text), entry in new) for entry in shown)
+
+
 def _history_html(call: ModelCall, new: Collection[Entry]) -> str:
     """What comes before the first new row is folded, so that the new ones are in view."""
     entries = [entry for entry in call.history if not _is_preamble(entry)]
-    rows = [_entry_html(entry, call.mask(entry.text), entry in new) for entry in entries]
     old = next((index for index, entry in enumerate(entries) if entry in new), 0)
-    earlier = details(counted(old, "earlier row"), "".join(rows[:old])) if old else ""
-    return earlier + "".join(rows[old:])
+    earlier = details(counted(old, "earlier row"), rows_html(call, entries[:old])) if old else ""
+    return earlier + rows_html(call, entries[old:], new)
 
 
 def request_heading(call: ModelCall, with_legend: bool = False) -> str:
@@ -83,29 +88,39 @@ def request_heading(call: ModelCall, with_legend: bool = False) -> str:
     )
 
 
+def _section(call: ModelCall, part: str, body: str) -> Section:
+    size = f"{call.sizes[part]:,} chars"
+    if part != "tools":
+        return Section(part, size, body)
+    names = f" ({', '.join(call.tool_names)})" if call.tool_names else ""
+    return Section(counted(len(call.tools), "tool"), size + names, body)
+
+
 def request_sections(call: ModelCall, new: Collection[Entry] = ()) -> dict[str, Section]:
     """The three parts of a request. `new` entries are marked."""
-    size = {part: f"{chars:,} chars" for part, chars in call.sizes.items()}
-    names = f" ({', '.join(call.tool_names)})" if call.tool_names else ""
     call.mask.learn(call.instruction, *(entry.text for entry in call.history))
-    instruction = code(call.mask(call.instruction))
-    tools = "".join(code(call.mask(tool)) for tool in call.tools)
-    return {
-        "instruction": Section("instruction", size["instruction"], instruction),
-        "tools": Section(counted(len(call.tools), "tool"), size["tools"] + names, tools),
-        "history": Section("history", size["history"], _history_html(call, new)),
+    bodies = {
+        "instruction": code(call.mask(call.instruction)),
+        "tools": "".join(code(call.mask(tool)) for tool in call.tools),
+        "history": _history_html(call, new),
     }
+    return {part: _section(call, part, body) for part, body in bodies.items()}
+
+
+def part_html(call: ModelCall, part: str, body: str) -> str:
+    """One of the three parts, under a heading that opens it."""
+    section = _section(call, part, body)
+    summary = f"{legend({section.title: _PART_COLOURS[part]})}: {escaped(section.note)}"
+    indented = f'<div style="margin:2px 0 6px 16px">{body or "none"}</div>'
+    return details(summary, indented, is_open=part == "history")
 
 
 def request_html(call: ModelCall) -> str:
     """All that an agent received."""
     if not call.chars:
         return request_heading(call)
-    body = ""
-    for part, section in request_sections(call).items():
-        summary = f"{legend({section.title: _PART_COLOURS[part]})}: {escaped(section.note)}"
-        indented = f'<div style="margin:2px 0 6px 16px">{section.body or "none"}</div>'
-        body += details(summary, indented, is_open=part == "history")
+    sections = request_sections(call)
+    body = "".join(part_html(call, part, section.body) for part, section in sections.items())
     return (
         '<div class="tex2jax_ignore mathjax_ignore" style="max-width:900px;line-height:1.5">'
         f"{request_heading(call)}{body}</div>"

@@ -13,10 +13,10 @@ from ..diagrams.export import check_suffix, save_diagram, write_whole
 from ..diagrams.forks import from_top_to_bottom
 from ..diagrams.kinds import KINDS
 from ..diagrams.labels import Labels
-from ..diagrams.markup import View, callout, details, escaped
+from ..diagrams.markup import View
 from ..diagrams.page import page
 from ..diagrams.render import Diagram
-from ..diagrams.request_view import request_heading, request_html
+from ..diagrams.run_sections import learn_secrets, requests_html, steps_html, who_answered
 from ..errors import briefly, nearest
 from ..masking import Mask
 from ..steps import OUTPUT, RAN_ELSEWHERE, USER, ModelCall, Step
@@ -177,8 +177,7 @@ class Trace:
         hidden = _kinds(hide)
         shown = [step for step in self.steps if step.kind not in hidden]
         labels, count = self.labels(text, hidden), len(shown)
-        # A file's own notes name sessions, whose ids may be personal.
-        remarks = [note for note in self.notes if text or not note.startswith("Session ")]
+        remarks = self._remarks(text)
         kept = count
         while True:
             steps, notes = shown[count - kept :], remarks if count else ["No steps yet."]
@@ -205,31 +204,35 @@ class Trace:
     def save(self, path: str | Path, hide: Iterable[str] = (), text: bool = True) -> None:
         """Writes the diagram as .svg, .mmd or .md, or the whole run as one .html page."""
         hidden = _kinds(hide)
-        mermaid = self.to_mermaid(hide=hidden, text=text)
         if check_suffix(Path(path), is_a_run=True) == ".html":
-            markup = page("An ADK run", mermaid, self._sections(hidden, text))
-            write_whole(Path(path), markup.encode("utf-8"))
+            write_whole(Path(path), self._page(hidden, text).encode("utf-8"))
         else:
-            save_diagram(mermaid, Path(path))
+            save_diagram(self.to_mermaid(hide=hidden, text=text), Path(path))
 
-    def _sections(self, hidden: set[str], text: bool) -> dict[str, str]:
-        """What a saved page has under its picture."""
+    def _remarks(self, text: bool) -> list[str]:
+        # A file's own notes name sessions, whose ids may be personal.
+        return [note for note in self.notes if text or not note.startswith("Session ")]
+
+    def _title(self) -> str:
+        if self.root:
+            return f"A run of {self.root}"
+        agents = [lane for lane in sequence.lanes_of(self.whole or self.steps) if lane != USER]
+        return f"A session that starts with {agents[0]}" if agents else "An ADK run"
+
+    def _page(self, hidden: set[str], text: bool) -> str:
+        learn_secrets(self.model_calls)
         shown = list(from_top_to_bottom(step for step in self.steps if step.kind not in hidden))
-        labels, requests = self.labels(text, hidden), []
+        labels = self.labels(text, hidden)
         # A request repeats the other steps' words, in forms that cannot all be picked out.
         is_whole = text and not any(step.text for step in self.steps if step.kind in hidden)
-        for step in shown:
-            if call := step.model_call:
-                heading = f"{labels.number(step)}. {escaped(call.agent)}: {labels.words(step)}"
-                view = request_html(call) if is_whole else request_heading(call, with_legend=True)
-                requests.append(details(heading, view))
-        if requests and not is_whole:
-            requests.insert(0, callout("Only sizes are given, since some text is left out.").html)
-        return {
-            "Steps": labels.full_text(shown, most=None).html,
+        sections = {
             "Cost by agent": self.by_agent()._repr_html_(),
-            "What each model call was sent": "\n".join(requests),
+            "Steps": steps_html(shown, labels),
+            "What each model call received": requests_html(shown, labels, is_whole),
         }
+        remarks = [*who_answered(self.model_calls), *self._remarks(text)]
+        mermaid = replace(self, notes=[]).to_mermaid(hide=hidden, text=text)
+        return page(self._title(), remarks, mermaid, sections)
 
     def _agents(self) -> list[str]:
         return sorted(self.team | set(sequence.lanes_of(self.whole or self.steps)) - {USER})

@@ -1,5 +1,6 @@
 """A learner's folder: the first copy, and upgrades."""
 
+import errno
 import json
 import os
 import shutil
@@ -50,7 +51,10 @@ def test_start_copies_everything_with_outputs_cleared(start):
 def test_what_a_lesson_wrote_in_the_clone_is_not_handed_out(start):
     (copies.LESSONS / "my-diagram.md").write_text("From a run of the tests.", encoding="utf-8")
     start()
-    assert [path.name for path in start.folder.glob("*.md")] == ["decision-guide.md"]
+    assert {path.name for path in start.folder.glob("*.md")} == {
+        "decision-guide.md",
+        "reference.md",
+    }
 
 
 def test_starting_again_keeps_edits_restores_deletions_and_reports_updates(start):
@@ -144,6 +148,23 @@ def test_a_complete_but_read_only_folder_starts(start, home, upgraded):
         assert cli.main(["start", "--copy-only", str(home / "installed")]) == 0
         assert cli.main(["start", "--copy-only", str(start.folder / "solutions")]) == 1
     assert contents(start.folder) == before
+
+
+def test_a_copy_that_fills_the_disk_fails_until_there_is_room(start, monkeypatch, capsys):
+    write = copies.write_whole
+
+    def write_three(path, content):
+        if len(list(start.folder.iterdir())) >= 3:
+            raise OSError(errno.ENOSPC, "No space left on device", str(path))
+        write(path, content)
+
+    monkeypatch.setattr(copies, "write_whole", write_three)
+    for _ in range(2):
+        assert cli.main(["start", "--copy-only", str(start.folder)]) == 1
+        printed = capsys.readouterr()
+        assert "The disk is full." in printed.err and not printed.out
+    monkeypatch.setattr(copies, "write_whole", write)
+    assert "differs" not in start() and (start.folder / "travel.py").exists()
 
 
 def test_starts_at_once_all_succeed(tmp_path):

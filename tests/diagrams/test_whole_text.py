@@ -2,13 +2,16 @@
 
 import html
 import re
+import sys
 
 import pytest
+from google.adk.agents import LlmAgent
 from google.adk.tools import AgentTool
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from playwright.sync_api import expect
 
-from adk_lessons import Conversation, SaveTraces, Step, Trace, side_by_side
+from adk_lessons import Conversation, ModelCall, OfflineModel, SaveTraces, Step, Trace, side_by_side
 from adk_lessons.cli import main
 from adk_lessons.diagrams.kinds import KINDS
 from lab import guarded_page
@@ -104,15 +107,75 @@ async def test_draw_and_save_traces_write_the_page(tmp_path, monkeypatch):
         SaveTraces(format="pdf")
 
 
+def keep_the_last_ten(callback_context, llm_request):
+    del llm_request.contents[:-10]
+
+
+def rewrite_the_first(callback_context, llm_request):
+    llm_request.contents[0].parts[0].text = f"{len(llm_request.contents)} messages"
+
+
+@pytest.mark.parametrize("callback", [None, keep_the_last_ten, rewrite_the_first])
+async def test_the_page_grows_with_the_runs_text(tmp_path, callback):
+    turns = range(20)
+    replies = [f"reply {turn} {WORDS}" for turn in turns]
+    boss = agent("boss", *replies, instruction="THE-RULE", before_model_callback=callback)
+    chat = Conversation(boss)
+    for turn in turns:
+        await chat.say(f"message {turn}.")
+    chat.trace.save(path := tmp_path / "run.html")
+    page = html.unescape(path.read_text(encoding="utf-8"))
+    # Among the steps, in the first request that has it, and in the last request.
+    assert max(page.count(reply) for reply in replies) == 3 and page.count("THE-RULE") == 1
+    requests = page.partition("What each model call received")[2]
+    assert all(row.text in requests for call in chat.trace.model_calls for row in call.history)
+    places = set(re.findall(r'id="(request-\d+)"', page))
+    assert len(places) == 20 and places == set(re.findall(r'href="#(request-\d+)"', page))
+
+
+async def page_of(root, message, folder, **options):
+    chat = Conversation(root, **options)
+    await chat.say(message)
+    chat.trace.save(folder / "run.html")
+    return html.unescape((folder / "run.html").read_text(encoding="utf-8"))
+
+
+async def test_the_page_names_the_root_and_each_mock(tmp_path):
+    kid = LlmAgent(name="kid", model=OfflineModel())
+    page = await page_of(agent("boss", ask("kid"), "ok", tools=[AgentTool(kid)]), "hi", tmp_path)
+    assert "<title>A run of boss</title>" in page and "[hidden]" not in page
+    assert "A scripted model answered 2 of the 3 model calls (by boss)" in page
+    assert "The offline model answered 1 of the 3 model calls (by kid)" in page
+    page = await page_of(agent("boss"), "hi", tmp_path, offline=True)
+    assert "<p>The offline model answered" in page and "scripted" not in page
+
+
+async def test_the_page_explains_what_is_hidden(tmp_path):
+    page = await page_of(agent("boss", "ok"), "password=hunter2abc", tmp_path)
+    assert "[hidden] stands in place of" in page and "hunter2abc" not in page
+
+
+async def test_without_mmdr_the_page_says_why_it_has_no_picture(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "mmdr", None)
+    page = await page_of(agent("boss", "ok"), "hi", tmp_path)
+    visible = re.sub("<details>.*?</details>", "", page, flags=re.S)
+    assert "This page has no picture" in visible and "boss replies to user" in visible
+    assert "sequenceDiagram" in page and "sequenceDiagram" not in visible
+
+
+# Last, because no async test can run while the browser is open.
 def test_a_large_page_scrolls_under_its_lane_names_and_runs_nothing(browser, tmp_path):
     steps = [Step("delegate", f"a{n}", f"a{n + 1}", HOSTILE) for n in range(23)]
-    Trace(steps, notes=[HOSTILE]).save(path := tmp_path / "big.html")
+    steps.append(Step("model_call", "a1", "a1", model_call=ModelCall("a1", HOSTILE)))
+    Trace(steps, notes=[HOSTILE], root=HOSTILE).save(path := tmp_path / "big.html")
     with guarded_page(browser, 768) as page:
         page.goto(path.as_uri())
         assert page.locator("script, img").count() == 0
         box = page.locator(".picture")
-        box.evaluate("box => box.scrollTo(900, 900)")
-        assert box.evaluate("box => [box.scrollLeft, box.scrollTop]") == [900, 900]
-        assert page.locator(".lanes").bounding_box()["y"] == box.bounding_box()["y"]
+        assert box.evaluate("box => getComputedStyle(box).overflow") == "visible"
+        page.evaluate("scrollTo(900, 600)")
+        assert page.evaluate("[scrollX, scrollY]") == [900, 600]
+        assert page.locator(".lanes").bounding_box()["y"] == 0
         assert page.locator(".messageText").first.bounding_box()["height"] >= 14
-        assert page.evaluate("document.documentElement.scrollWidth") <= 1366
+        page.locator(".picture a").click()
+        expect(page.locator("#request-24")).to_be_in_viewport()

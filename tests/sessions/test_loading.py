@@ -363,3 +363,13 @@ def test_a_failed_write_leaves_the_old_file_whole_and_names_it(tmp_path, monkeyp
     assert main(["draw", str(NEW / "transfer.session.json"), "-o", str(picture)]) == 1
     assert f"Cannot write {picture}: No space" in capsys.readouterr().err
     assert list(tmp_path.iterdir()) == [picture] and picture.read_text(encoding="utf-8") == "old"
+
+
+@pytest.mark.parametrize(
+    "text",
+    ['{"eval_case_results": [{"session_details": null}]}', '[{"finalEvalStatus": 1}]'],
+)
+def test_an_eval_result_without_its_sessions_is_told_so(text, tmp_path):
+    (path := tmp_path / "result.json").write_text(text, encoding="utf-8")
+    with pytest.raises(ValueError, match="eval result that was saved without its sessions"):
+        load_session(path)

@@ -1,4 +1,4 @@
-"""A plugin that joins a stored session, misses a turn, sees a resumed run or meets a second team."""
+"""Stored sessions, missed turns, resumed runs, late answers, and a second team on one plugin."""
 
 from contextlib import suppress
 

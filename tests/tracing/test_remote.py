@@ -93,3 +93,11 @@ async def test_a_confirmation_is_asked_for_once(as_tool):
     asked = [line for line in story(chat.trace) if "confirm lookup" in line]
     assert [line.split()[0] for line in asked] == ["note" if as_tool else "pause"]
     assert len(chat.trace.of_kind("tool_call")) == 1 and not chat.trace.of_kind("tool_result")
+
+
+async def test_the_reason_for_a_failure_is_kept(tmp_path):
+    async with served(agent("far", "found", instruction="Look up {subject}.")) as kid:
+        chat = Conversation(agent("boss", transfer("kid"), sub_agents=[kid]))
+        await chat.say("a")
+    for trace in (chat.trace, await saved(chat, tmp_path)):
+        assert "Context variable not found: `subject`" in story(trace)[-2]
