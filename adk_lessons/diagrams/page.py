@@ -42,13 +42,12 @@ _NO_PICTURE = (
     "This page has no picture, because the mmdr package was not installed where it was saved. "
     "The steps are listed below.\n"
     "To get a picture, install mmdr and save the page again. The browser edition of the course "
-    "cannot install it. There, save the trace with a name that ends in .md, right-click that file, "
-    "and choose Open With, Markdown Preview."
+    "cannot install it. There, put the trace on the last line of a notebook cell to see it."
 )
 _MASKED = (
     f"{HIDDEN} stands in place of a value that looks like a secret, such as a password or a key. "
-    "The value is hidden only on this page: the run used the real one. Other secrets may not be "
-    "hidden, so read the page before you share it."
+    "The run used the real value. Other secrets may not be hidden, so read this page before you "
+    "share it."
 )
 
 

@@ -39,7 +39,7 @@ def steps_html(steps: Sequence[Step], labels: Labels) -> str:
         row = labels.whole(step)
         if step.model_call:
             row += f"<div>{_link(labels.number(step), 'See its request')}</div>"
-        rows.append(row)
+        rows.append(f'<div style="margin:8px 0">{row}</div>')
     return f'<div style="max-width:900px">{"".join(rows)}</div>'
 
 

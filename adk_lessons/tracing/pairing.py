@@ -177,7 +177,8 @@ class Run:
         """The call that is about to run. None for ADK's own tools."""
         origin, call_id = origin_in(context), context.function_call_id
         call = self.translator.open_call(origin, tool.name, call_id)
-        if call is None and self._is_resumed:
+        # An AgentTool may also start after its caller has failed. Its session is not a user's.
+        if call is None and (self._is_resumed or isinstance(tool, AgentTool)):
             made = types.FunctionCall(id=call_id, name=tool.name, args=dict(args))
             return self.translator.call_made_again(origin, made, _delegation(tool))
         return call

@@ -5,6 +5,7 @@ from contextlib import suppress
 import pytest
 from google.adk.agents import RunConfig, SequentialAgent
 from google.adk.apps import App, ResumabilityConfig
+from google.adk.plugins import BasePlugin
 from google.adk.runners import Runner
 from google.adk.sessions.base_session_service import GetSessionConfig
 from google.adk.tools import AgentTool, FunctionTool, LongRunningFunctionTool
@@ -205,3 +206,22 @@ async def test_the_state_that_a_rewind_puts_back_is_drawn_with_the_rewind(tmp_pa
     for trace in (chat.trace, await saved(chat, tmp_path)):
         assert [step.text for step in trace.turns(2).of_kind("state")] == ['last="2"']
         assert story(trace.turns(3))[2] == 'state user last="1"'
+
+
+@pytest.mark.parametrize("hook", ["on_event_callback", "before_tool_callback"])
+async def test_an_agent_tool_that_starts_after_its_call_ended_is_no_new_session(hook):
+    """ADK can leave a tool's task running after a failure. Here the call is ended by hand."""
+
+    async def end_the_call(invocation_context=None, tool_context=None, **_):
+        if not plugin.trace.of_kind("error"):
+            plugin.stopped((invocation_context or tool_context).session, KeyboardInterrupt())
+
+    plugin = TracePlugin()
+    ender = BasePlugin("ender")
+    setattr(ender, hook, end_the_call)
+    root = agent("boss", ask("kid"), "ok", tools=[AgentTool(agent("kid", "late"))])
+    await PlainRunner(root, plugins=[plugin, ender]).say("go")
+    assert list(plugin.traces) == ["s"]
+    assert [step.receiver for step in plugin.trace.of_kind("message")] == ["boss"]
+    was_recorded = any(call.agent == "kid" for call in plugin.trace.model_calls)
+    assert plugin.trace.complete == was_recorded
