@@ -26,9 +26,9 @@ from .tracing.trace import Trace
 
 _ENTRIES = ("agent.py", "root_agent.yaml", "__init__.py")
 _DRY = (
-    "Dry run: no tool ran, nor its before_tool_callback,\n"
+    "Dry run: no tool ran, nor its before_tool_callback, "
     "so none could refuse, transfer or change the state.\n"
-    "Imports, other callbacks, function nodes, a custom BaseAgent's code,\n"
+    "Imports, other callbacks, function nodes, a custom BaseAgent's code, "
     "a toolset's start-up, code executors and remote agents still run."
 )
 

@@ -94,10 +94,10 @@ class LiveTranslator(Translator):
         """The call that a tool callback is for."""
         return self._place(origin).scope.call_for(name, call_id, origin.agent)
 
-    def call_made_again(
+    def call_without_an_event(
         self, origin: Origin, call: FunctionCall, delegation: Delegation | None
     ) -> Call | None:
-        return self._calls.made_again(self._place(origin), call, origin, delegation)
+        return self._calls.made_without_an_event(self._place(origin), call, origin, delegation)
 
     def ran_after_its_call(self, call: Call) -> None:
         place = Place(call.inside.holder, self._scope, self._scope.thread)

@@ -81,10 +81,10 @@ class FunctionCalls:
                 self._long_running(place, call)
         record.claim(place.agent)
 
-    def made_again(
+    def made_without_an_event(
         self, place: Place, call: FunctionCall, origin: Origin, delegation: Delegation | None
     ) -> Call | None:
-        """A resumed run repeats the calls that had no response, and no event says so."""
+        """Opens a call that only a tool callback has shown."""
         if _is_plumbing(call.name, origin):
             return None
         name = call.name or _UNNAMED

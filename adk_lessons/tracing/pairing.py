@@ -12,7 +12,7 @@ from google.adk.sessions import Session
 from google.adk.tools import AgentTool, BaseTool
 from google.genai import types
 
-from ..adk_internals import Origin, is_a, origin_in, origin_of
+from ..adk_internals import Origin, is_a, name_in, origin_in, origin_of
 from ..steps import GAVE_UP, OFFLINE_MODEL, SCRIPTED_MODEL, USER, Step
 from ..team.links import has_own_runner, is_remote, lineage, model_of, via_of
 from ..team.next_agent import next_agent
@@ -177,11 +177,16 @@ class Run:
         """The call that is about to run. None for ADK's own tools."""
         origin, call_id = origin_in(context), context.function_call_id
         call = self.translator.open_call(origin, tool.name, call_id)
-        # An AgentTool may also start after its caller has failed. Its session is not a user's.
-        if call is None and (self._is_resumed or isinstance(tool, AgentTool)):
-            made = types.FunctionCall(id=call_id, name=tool.name, args=dict(args))
-            return self.translator.call_made_again(origin, made, _delegation(tool))
-        return call
+        delegation = _delegation(tool)
+        is_a_node = origin.node == tool.name != origin.agent and bool(origin.parent)
+        # A resumed run repeats a call, and an AgentTool may start after its caller has failed.
+        if call or not (delegation or (self._is_resumed and not is_a_node)):
+            return call
+        if is_a_node:  # The caller is the workflow, and no function response will end the call.
+            origin = origin._replace(agent=name_in(origin.parent))
+            call_id = None
+        made = types.FunctionCall(id=call_id, name=tool.name, args=dict(args))
+        return self.translator.call_without_an_event(origin, made, delegation)
 
     def agent_callbacks_run(self, context: Context) -> None:
         self._agent_callbacks[id(context.actions)] = context

@@ -225,3 +225,15 @@ async def test_an_agent_tool_that_starts_after_its_call_ended_is_no_new_session(
     assert [step.receiver for step in plugin.trace.of_kind("message")] == ["boss"]
     was_recorded = any(call.agent == "kid" for call in plugin.trace.model_calls)
     assert plugin.trace.complete == was_recorded
+
+
+async def test_an_agent_tool_that_is_a_workflows_node_is_no_new_session():
+    def prepare():
+        return {"request": "job"}
+
+    chat = PlainRunner(
+        Workflow(name="wf", edges=[("START", prepare, AgentTool(agent("kid", "done")))])
+    )
+    await chat.say("go")
+    assert list(chat.plugin.traces) == ["s"]
+    assert story(chat.trace)[3:5] == ["delegate wf>kid job", "result kid>wf done"]
