@@ -1,5 +1,6 @@
 """A learner's folder: the first copy, and upgrades."""
 
+import errno
 import json
 import os
 import shutil
@@ -144,6 +145,23 @@ def test_a_complete_but_read_only_folder_starts(start, home, upgraded):
         assert cli.main(["start", "--copy-only", str(home / "installed")]) == 0
         assert cli.main(["start", "--copy-only", str(start.folder / "solutions")]) == 1
     assert contents(start.folder) == before
+
+
+def test_a_copy_that_fills_the_disk_fails_until_there_is_room(start, monkeypatch, capsys):
+    write = copies.write_whole
+
+    def write_three(path, content):
+        if len(list(start.folder.iterdir())) >= 3:
+            raise OSError(errno.ENOSPC, "No space left on device", str(path))
+        write(path, content)
+
+    monkeypatch.setattr(copies, "write_whole", write_three)
+    for _ in range(2):
+        assert cli.main(["start", "--copy-only", str(start.folder)]) == 1
+        printed = capsys.readouterr()
+        assert "The disk is full." in printed.err and not printed.out
+    monkeypatch.setattr(copies, "write_whole", write)
+    assert "differs" not in start() and (start.folder / "travel.py").exists()
 
 
 def test_starts_at_once_all_succeed(tmp_path):
