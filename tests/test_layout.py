@@ -53,6 +53,11 @@ def test_imports_run_one_way():
     assert upwards == {("steps", "diagrams")}  # Only when a ModelCall shows itself.
 
 
+def test_the_kit_never_imports_helpers():
+    imported = {name.partition(".")[0] for path in MODULES for name in imports_of(path)}
+    assert "adk_lessons" in imported and "helpers" not in imported
+
+
 def test_no_modules_import_each_other_in_a_circle():
     names = {".".join(path.relative_to(ROOT).with_suffix("").parts): path for path in MODULES}
     graph = {}

@@ -137,6 +137,12 @@ def test_a_copy_works_alone_under_any_name(tmp_path):
     assert "p2->>p1: Hello." in said
 
 
+@pytest.mark.slow
+def test_the_tracer_does_not_import_the_kit():
+    program = "from helpers import Tracer, talk; import sys; print('adk_lessons' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "False\n"
+
+
 TEAM = f"""
 import pathlib, time
 from google.adk.agents import LlmAgent
