@@ -8,7 +8,9 @@ the picture live. You can copy this folder into a project that has google-adk an
 It masks nothing: a secret in a message, a reply or an error appears in the picture.
 """
 
-# For older programs, which import the course kit as helpers. In your copy, delete the next line.
-from .forwarding import __dir__, __getattr__  # noqa: F401
 from .tracer import Tracer as Tracer
 from .tracer import talk as talk
+
+# isort: split
+# For older programs, which import the course kit as helpers. In your copy, delete the next line.
+from .forwarding import __dir__, __getattr__  # noqa: F401

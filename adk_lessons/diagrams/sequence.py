@@ -14,7 +14,7 @@ from .kinds import PURPLE, YELLOW, style_of
 from .labels import Labels
 from .mermaid_text import escape, fit, pixels_of
 
-ROOM = 940  # Pixels of width in a notebook on a laptop.
+ROOM = 925  # Pixels of width in a notebook on a laptop.
 HALF_ROOM = 510  # A little over half, since the type can shrink by a tenth.
 _HEADER = """---
 config:

@@ -206,7 +206,7 @@ def test_handouts_show_their_diagrams_and_their_links_work(browser, handouts):
             images = page.locator(".jp-RenderedSVG img")
             widths = images.evaluate_all("all => all.map(image => image.naturalWidth)")
             assert len(widths) == source.read_text(encoding="utf-8").count('"image/svg+xml"')
-            assert min(widths) > 100
+            assert all(width > 100 for width in widths)
             links = page.locator("a[href]").evaluate_all(
                 "all => all.map(a => a.getAttribute('href'))"
             )
