@@ -5,37 +5,21 @@ Each claim also names an edit that breaks the team behind it, and must then fail
 
 import difflib
 import re
-from collections.abc import Callable
-from contextlib import suppress
 from types import SimpleNamespace
-from typing import NamedTuple
 
-import pytest
+from claims import (
+    Claim,
+    assert_it_fails_after_its_edit,
+    assert_it_holds,
+    authors,
+    each_of,
+    history,
+    route,
+    variables_after,
+)
 
-from adk_lessons.course.copies import lesson
-from lesson_runs import code_cells, notebook_shell, printed, read, source_of
+from lesson_runs import notebook_shell, source_of
 from teams import ROOT
-
-
-class Claim(NamedTuple):
-    lesson: int
-    words: str  # From the lesson's text.
-    cell: str  # The check runs after this cell.
-    holds: Callable  # It gets the lesson's variables. `out` is what the cell showed.
-    edit: tuple[str, str]
-
-
-def route(tracer, *kinds):
-    kinds = kinds or ("message", "reply", "transfer", "delegate", "result")
-    return [f"{a.sender} {a.kind} {a.receiver}" for a in tracer.arrows if a.kind in kinds]
-
-
-def history(request):
-    return [entry.text for entry in request.history]
-
-
-def authors(out):
-    return re.findall(r"^(\w+) > ", out, re.M)
 
 
 def sizes(views):
@@ -294,32 +278,16 @@ CLAIMS = [
         TO_SUB_AGENT,
     ),
 ]
-each_claim = pytest.mark.parametrize("claim", CLAIMS, ids=lambda c: f"{c.lesson} {c.words[:40]}")
 
 
-def variables_after(number, last, edit=("", "")):
-    with notebook_shell() as shell:
-        shell.run("from google.adk.tools import AgentTool")  # For the edits.
-        for cell in code_cells(lesson(number)):
-            source = cell.source.replace(*edit).replace("asyncio.sleep(2)", "asyncio.sleep(0)")
-            shown = shell.run(source)
-            if cell.id == last:
-                names = {name: value for name, value in shell.user_ns.items() if name[0] != "_"}
-                return SimpleNamespace(**names, out=printed(shown))
-    raise LookupError(f"Lesson {number} has no cell with the id {last}.")
-
-
-@each_claim
+@each_of(CLAIMS)
 def test_the_claim_is_in_the_lesson_and_holds(claim):
-    assert any(claim.words in cell.source for cell in read(lesson(claim.lesson)).cells)
-    assert claim.holds(variables_after(claim.lesson, claim.cell))
+    assert_it_holds(claim)
 
 
-@each_claim
+@each_of(CLAIMS)
 def test_the_claim_fails_when_its_team_is_broken(claim):
-    variables = variables_after(claim.lesson, claim.cell, claim.edit)
-    with suppress(IndexError):  # What the claim is about did not even happen.
-        assert not claim.holds(variables)
+    assert_it_fails_after_its_edit(claim)
 
 
 def test_the_tracer_that_lesson_04_builds_is_also_right_for_a_sub_agent():

@@ -2,6 +2,7 @@
 
 import re
 
+from claims import reference_code
 from google.adk.agents import LlmAgent, SequentialAgent
 from google.adk.tools import AgentTool
 
@@ -22,7 +23,9 @@ def test_its_contents_list_every_section():
 
 
 def test_its_code_runs_on_the_teams_of_the_lessons():
-    deciding, transferring, running = re.findall(r"```python\n(.*?)```", PAGE, re.S)
+    (deciding,) = reference_code("The offline model")
+    (transferring,) = reference_code("Transfer back to the parent")
+    (running,) = reference_code("Run a team without run_debug")
     with notebook_shell() as shell:
         shell.run(source_of(3, "setup", "team") + "\nfrom travel import City")
         assert printed(shell.run(running)).split() == ["desk"] * 3
