@@ -16,7 +16,10 @@ _closed = socket.socket()
 _closed.bind(("127.0.0.1", 0))
 os.environ["GOOGLE_GEMINI_BASE_URL"] = f"http://127.0.0.1:{_closed.getsockname()[1]}"
 os.environ["GOOGLE_API_KEY"] = "dummy-key-for-a-closed-port"
-collect_ignore_glob = ["notebooks/my-*"]  # What the lessons write.
+collect_ignore_glob = [
+    "notebooks/my[-_]*",
+    "notebooks/supplied_planner/*",
+]  # What the lessons write.
 
 
 def pytest_addoption(parser):

@@ -28,7 +28,7 @@ _TIPS = {
     AGENT_IN_TOOLS: "To put an agent in tools, wrap it: AgentTool(agent=...).",
     "no option skip_summarization": "That option belongs to AgentTool.",
     "'await'": "A plugin's callbacks must be written with async def.",
-    CANNOT_RESUME: "An agent that is transferred to needs that option to start a task.",
+    CANNOT_RESUME: "A parent needs rerun_on_resume=True to start a task just after a transfer.",
     HAS_A_PARENT: "Build each child inside your function, and list it in sub_agents only once.",
     MISSING_KEY: "Nothing had written that key to the state by then.",
     "Unable to serialize": "If a function in edges builds an agent, call it there: weather().",
@@ -80,12 +80,17 @@ async def examine(
 
 
 def give_verdict(
-    hint: str | None, trace: Trace | None, solution: Path, folded: bool = False
+    hint: str | None,
+    trace: Trace | None,
+    solution: Path,
+    folded: bool = False,
+    summary: str | None = None,
 ) -> None:
     if trace and trace.steps and not folded:
         show(trace)
     # After an open picture, because Shift+Enter moves on to what follows the cell.
-    verdict = callout(f"✗ Not yet. {hint}", BAD) if hint else callout("✓ Passed.", GOOD)
+    passed = f"✓ Passed. {summary}" if summary else "✓ Passed."
+    verdict = callout(f"✗ Not yet. {hint}", BAD) if hint else callout(passed, GOOD)
     if in_notebook():
         show(verdict)
     else:
@@ -94,7 +99,7 @@ def give_verdict(
         show(_folded_picture(trace))
     if solution.is_file():
         hidden = details("Show a solution", code(solution.read_text(encoding="utf-8")))
-        show(View(hidden, f"A solution is in solutions/{solution.name}."))
+        show(View(hidden, f"A solution is in {solution.parent.name}/{solution.name}."))
 
 
 def _folded_picture(trace: Trace) -> View:

@@ -15,7 +15,7 @@ from urllib.parse import unquote, urlparse
 import nbformat
 from playwright.sync_api import expect, sync_playwright
 
-from teams import skip_unless_ci
+from teams import ROOT, skip_unless_ci
 
 DIAGRAM, BROKEN = ".jp-RenderedMermaid img", ".jp-RenderedMermaid-Details"
 CLASSROOM = "classroom.test"  # Another name for this machine, which browsers do not trust.
@@ -193,6 +193,18 @@ def shift_enter(page):
 def run_all(page):
     command(page, "notebook:run-all-cells")
     wait_until_run(page)
+
+
+def write_the_planner(page):
+    """Follows lesson 08's link, writes a solution, saves it, and goes back to the lesson."""
+    page.get_by_role("link", name="my_planner/agent.py").click()
+    page.locator(".jp-FileEditor .cm-content").click()
+    solution = ROOT / "notebooks" / "supplied_planner" / "agent.py"
+    page.keyboard.insert_text(solution.read_text(encoding="utf-8"))
+    page.wait_for_function(f"{_NOTEBOOK}.context.model.dirty")
+    page.keyboard.press("Control+s")
+    page.wait_for_function(f"!{_NOTEBOOK}.context.model.dirty")
+    page.get_by_role("tab", name="08_capstone.ipynb").click()
 
 
 def outputs(page):

@@ -28,6 +28,7 @@ from lab import (
     outputs,
     svg_of,
     wait_until_run,
+    write_the_planner,
 )
 from lesson_runs import OTHER_WAY, read, source_of
 from teams import ROOT
@@ -131,6 +132,26 @@ def test_the_front_page_and_its_links(browser, site):
         expect(page.locator("blockquote", has_text="here it is only to read")).to_be_visible()
     notices = (site.folder / "licences.txt").read_text(encoding="utf-8")
     assert all(name in notices for name in ("google-adk 2.", "Pyodide", "@jupyterlab/notebook"))
+
+
+def test_the_capstone_is_built_in_the_browser_and_outlasts_a_reload(browser, site):
+    with visit(browser, site) as page:
+        open_lesson(page, site.url, lesson(8))
+        run_from_the_top(page, lesson(8))
+        cell_named(page, "open-text")
+        write_the_planner(page)
+        command(page, "notebook:run-all-cells")
+        expect(cell_named(page, "exercise")).to_contain_text("meets 8 of the 8", timeout=PATIENCE)
+        expect(cell_named(page, "load")).to_contain_text("Using your planner")
+
+        page.wait_for_function("!jupyterapp.shell.currentWidget.model.dirty")
+        page.reload()
+        expect(page.get_by_role("heading", name="08 · ")).to_be_visible(timeout=PATIENCE)
+        wait_for_python(page)
+        again = source_of(8, "setup", "create", "load", "runner") + "\nprint('again', 1 + 1)"
+        cell = run_instead(page, "create", again)
+        expect(cell).to_contain_text("again 2", timeout=PATIENCE)
+        expect(cell).to_contain_text(re.compile("has your work.*Using your.*KYO-2N", re.S))
 
 
 def test_two_lessons_and_each_kind_of_widget(browser, site):

@@ -1,6 +1,7 @@
 """The exercises' checks. Each talks to a learner's team, and judges what happened.
 
 lesson_NN.py      what each exercise of that lesson expects
+capstone.py       judges the agent.py that a learner writes in lesson 08
 engine.py         runs one exercise, and shows the verdict
 visit.py          one traveller's conversation with the team
 turn.py           what happened after one message, and the expectations that lessons share
@@ -15,6 +16,7 @@ fields.py         puts those facts in a tool's arguments, and results in a reply
 
 from ..errors import briefly, nearest
 from . import (
+    capstone,
     lesson_01,
     lesson_02,
     lesson_03,
@@ -48,7 +50,9 @@ EXERCISES = {
         Exercise(lesson_07.forgetful, folds_picture=False),
         Exercise(lesson_07.missing_output, folds_picture=False),
         Exercise(lesson_07.not_stored, folds_picture=False),
-        Exercise(lesson_08.trip_planner),
+        Exercise(
+            capstone.build_planner, expects_errors=True, solution_file="supplied_planner/agent.py"
+        ),
         Exercise(lesson_09.in_order),
         Exercise(lesson_09.rainy_day),
         Exercise(lesson_10.catch_a_guess),
@@ -61,6 +65,7 @@ EXERCISES = {
         Exercise(lesson_03.one_voice),
         Exercise(lesson_03.light_desk),
         Exercise(lesson_04.count_calls),
+        Exercise(lesson_08.trip_planner),
     ]
 }
 

@@ -38,10 +38,16 @@ class Attempt:
 
 @dataclass(frozen=True)
 class Exercise:
-    judge: Callable[..., Awaitable[None]]  # It takes an Attempt, and raises NotYet.
+    # It takes an Attempt, and raises NotYet. It may return text to show after "Passed".
+    judge: Callable[..., Awaitable[str | None]]
     folds_picture: bool = True
     expects_errors: bool = False
     new_name: str = ""  # For a rewritten exercise: older lessons keep the old name and solution.
+    solution_file: str = ""  # If it is not solutions/NAME.py.
+
+    @property
+    def solution(self) -> str:
+        return self.solution_file or f"solutions/{self.name}.py"
 
     @property
     def name(self) -> str:
@@ -51,8 +57,9 @@ class Exercise:
 async def run_exercise(exercise: Exercise, given: object, demands: dict[str, bool]) -> None:
     attempt = Attempt(given)
     hint: str | None = None
+    summary = None
     try:
-        await exercise.judge(attempt, **demands)
+        summary = await exercise.judge(attempt, **demands)
         trace: Trace | None = attempt.traces[0]
     except NotYet as unmet:
         hint = _shared_name(attempt.visit) or str(unmet)
@@ -64,8 +71,8 @@ async def run_exercise(exercise: Exercise, given: object, demands: dict[str, boo
         hint = stopped_by(error, trace)
         if trace and (sent := [f'"{step.text}"' for step in trace.of_kind("message")]):
             hint += f"\nIn this conversation, the check sent {listed(sent)}"
-    solution = Path(travel().__file__).with_name("solutions") / f"{exercise.name}.py"
-    give_verdict(hint, trace, solution, folded=exercise.folds_picture)
+    solution = Path(travel().__file__).parent / exercise.solution
+    give_verdict(hint, trace, solution, folded=exercise.folds_picture, summary=summary)
 
 
 def _shared_name(visit: Visit | None) -> str:

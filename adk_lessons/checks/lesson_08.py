@@ -1,4 +1,4 @@
-"""Lesson 08: the capstone. Each of its five requirements gets a verdict of its own."""
+"""The trip planner's rules, and the exercise in older copies of lesson 08. See capstone.py."""
 
 from collections.abc import Callable
 
@@ -17,7 +17,7 @@ TRIP = [
     "Two nights.",
     "What is the weather in Kyoto?",
 ]
-_SPECIALISTS = [("find_sights", "get_weather"), ("find_trains", "get_timetable"), ("book_room",)]
+SUBJECTS = [("find_sights", "get_weather"), ("find_trains", "get_timetable"), ("book_room",)]
 _MOST_CALLS = 2  # For a follow-up.
 
 
@@ -50,11 +50,11 @@ async def planner_faults(visit: Visit, city: str, nights: int) -> dict[str, str]
     answer = await visit.give_nights(nights)
     await visit.say(messages[5], "get_weather")  # Shows who receives the timetable later on.
     return {
-        "Specialists": _fault(lambda: _specialists(visit)),
-        "Browsing": _fault(lambda: _browsing(sights, weather, city)),
-        "Timetable": _fault(lambda: _timetable(timetable, city)),
-        "Booking": _fault(lambda: _booking(asking, answer, city, nights)),
-        "Wrap-up": _fault(lambda: _wrap_up(asking, answer)),
+        "Specialists": _fault(lambda: expect_one_subject_each(visit)),
+        "Browsing": _fault(lambda: expect_a_quick_follow_up(sights, weather, city)),
+        "Timetable": _fault(lambda: expect_a_private_timetable(timetable, city)),
+        "Booking": _fault(lambda: expect_a_booking(asking, answer, city, nights)),
+        "Wrap-up": _fault(lambda: expect_a_confirmation(asking, answer)),
     }
 
 
@@ -66,35 +66,35 @@ def _fault(requirement: Callable[[], None]) -> str:
     return ""
 
 
-def _specialists(visit: Visit) -> None:
+def expect_one_subject_each(visit: Visit) -> None:
     for agent in visit.toolbox.held:
         examples = []
-        for tools in _SPECIALISTS:
+        for tools in SUBJECTS:
             examples += [tool for tool in tools if agent in visit.toolbox.holders(tool)][:1]
         if len(examples) > 1:
             raise NotYet(f"{agent} has the tools of several specialists: {listed(examples)}.")
 
 
-def _browsing(sights: Turn, weather: Turn, city: str) -> None:
+def expect_a_quick_follow_up(sights: Turn, weather: Turn, city: str) -> None:
     sights.expect_run("find_sights", city)
     weather.expect_run("get_weather", city)
     if (count := len(weather.trace.model_calls)) > _MOST_CALLS:
         weather.fail(f"the follow-up took {count} model calls, but the limit is {_MOST_CALLS}.")
 
 
-def _timetable(turn: Turn, city: str) -> None:
+def expect_a_private_timetable(turn: Turn, city: str) -> None:
     use = turn.expect_run("get_timetable", city)
     readers = {call.agent for call in turn.whole.model_calls if has_the_timetable(call.text, use)}
     if others := sorted(readers - {use.agent}):
         raise NotYet(f"{use.agent} fetched the timetable, but {listed(others)} also received it.")
 
 
-def _booking(asking: Turn, answer: Turn, city: str, nights: int) -> None:
+def expect_a_booking(asking: Turn, answer: Turn, city: str, nights: int) -> None:
     asking.expect_no_booking()
     answer.expect_booking(city, nights)
 
 
-def _wrap_up(asking: Turn, answer: Turn) -> None:
+def expect_a_confirmation(asking: Turn, answer: Turn) -> None:
     """It judges the turn in which a room was booked, even if that was too early."""
     booked = [turn for turn in (asking, answer) if turn.uses("book_room")]
     if not booked:

@@ -15,6 +15,8 @@ _PACKAGE = Path(__file__).resolve().parent.parent
 _PACKED = _PACKAGE / "notebooks"
 LESSONS = _PACKED if _PACKED.is_dir() else _PACKAGE.parent / "notebooks"
 RECORD = ".originals.json"  # {file name: SHA-256 of the original when it was copied}
+# Not the test files that lesson 10 writes beside these.
+_SUPPLIED = ("supplied_planner/__init__.py", "supplied_planner/agent.py")
 DISK_IS_FULL = (errno.ENOSPC, errno.EDQUOT)
 
 
@@ -47,7 +49,7 @@ def _without_outputs(path: Path) -> bytes:
 def _originals() -> Iterator[tuple[str, bytes]]:
     for path in lessons():
         yield path.name, _without_outputs(path)
-    for pattern in ("*.py", "*.md", "solutions/*.py", "recorded/*.json"):
+    for pattern in ("*.py", "*.md", "solutions/*.py", "recorded/*.json", *_SUPPLIED):
         for path in sorted(LESSONS.glob(pattern)):
             if not path.name.startswith("my-"):  # Written by a lesson that ran in the clone.
                 yield path.relative_to(LESSONS).as_posix(), path.read_bytes()

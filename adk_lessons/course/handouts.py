@@ -78,6 +78,8 @@ def _page_name(source: str) -> str:
 
 
 def _linked_to_pages(markdown: str) -> str:
+    # A learner's own file has no page.
+    markdown = re.sub(r"\[([^]]+)\]\(my_planner/[^)]+\)", r"\1", markdown)
     links = r"(?<=\]\()[\w-]+\.(?:ipynb|md|py)(?=[)#])"
     return re.sub(links, lambda link: _page_name(link[0]), markdown)
 
@@ -134,6 +136,6 @@ def write_handouts(folder: Path) -> list[Path]:
         title, question = title_and_question(path)
         rows.append(f"| [{title}]({path.name}) | {question} |")
     rows += ["", "The [decision guide](decision-guide.md) is the course on one page."]
-    rows += ["The [reference page](reference.md) has the details that the core lessons leave out."]
+    rows += ["The [reference page](reference.md) has the details that the lessons leave out."]
     _write(new_notebook(cells=[new_markdown_cell("\n".join(rows))]), Path("index.md"), folder)
     return [_write(nbformat.read(path, as_version=4), path, folder) for path in lessons()]

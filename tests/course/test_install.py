@@ -81,7 +81,7 @@ def test_from_a_git_url(programs, tmp_path):
 
 def test_the_throwaway_command_brings_a_projects_packages(tmp_path):
     advice = "uvx --from COURSE --with PACKAGE adk-lessons map AGENT_DIR"
-    for path in (lesson(10), ROOT / "docs" / "your-project.md"):
+    for path in (ROOT / "notebooks" / "reference.md", ROOT / "docs" / "your-project.md"):
         assert advice in path.read_text(encoding="utf-8")
     (tmp_path / "shop").mkdir()
     source = "import cowsay\nfrom google.adk.agents import Agent\nroot_agent = Agent(name='desk')"

@@ -796,7 +796,7 @@ DESIGNS["hotel_specialist"] = (
 
 def test_every_exercise_has_three_right_designs_and_three_wrong():
     judges = {exercise.judge.__name__ for exercise in EXERCISES.values()}
-    assert set(DESIGNS) == judges - {"catch_a_guess"}
+    assert set(DESIGNS) == judges - {"catch_a_guess", "build_planner"}  # These have other tests.
     assert all(len(designs) >= 3 for both in DESIGNS.values() for designs in both)
 
 

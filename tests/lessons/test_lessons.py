@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import nbformat
 import pytest
@@ -37,7 +38,10 @@ def test_starters_fail_solutions_pass_and_every_cell_runs_twice(path):
         for cell in code_cells(path):
             cells += [shell.run(cell.source) for _ in range(2)]
             if exercise := exercise_in(cell):
-                source = (LESSONS / "solutions" / f"{exercise[1]}.py").read_text(encoding="utf-8")
+                source = (LESSONS / EXERCISES[exercise[1]].solution).read_text(encoding="utf-8")
+                if path == lesson(8):  # Its solution is a file, and not a cell.
+                    Path("my_planner/agent.py").write_text(source, encoding="utf-8")
+                    source = ""
                 starters += cells[-2:]
                 solutions += [shell.run(source + exercise[0]) for _ in range(2)]
     assert bool(starters) == (path.name[:2] not in WITHOUT_EXERCISES)
@@ -51,7 +55,8 @@ def test_every_exercise_has_one_solution():
     found = (exercise_in(cell) for path in lessons() for cell in read(path).cells)
     used = sorted(exercise[1] for exercise in found if exercise)
     assert len(set(used)) == len(used) and set(used) <= set(EXERCISES)
-    assert sorted(EXERCISES) == sorted(path.stem for path in (LESSONS / "solutions").glob("*.py"))
+    files = {LESSONS / exercise.solution for exercise in EXERCISES.values()}
+    assert files == {*LESSONS.glob("solutions/*.py"), LESSONS / "supplied_planner" / "agent.py"}
 
 
 def test_the_prose_follows_from_the_revealed_answers():
@@ -121,6 +126,8 @@ def test_saved_lesson(path):
         assert ("text/vnd.mermaid" in data) == ("image/svg+xml" in data)
     for cell in notebook.cells:
         for link, anchor in re.findall(r"\]\(([\w/-]+\.\w+)(?:#(.*?))?\)", cell.source):
+            if link == "my_planner/agent.py":  # The lesson creates it.
+                continue
             target = (LESSONS / link).read_text(encoding="utf-8")
             assert not anchor or f"# {anchor.replace('-', ' ')}\n" in target
 
@@ -148,7 +155,7 @@ def test_nbval_fails_when_a_diagram_changes(tmp_path):
     assert "1 failed, 5 passed" in done.stdout and "mismatch 'text/vnd.mermaid'" in done.stdout
 
 
-NEVER_REAL = ("10", "11", "12")
+NEVER_REAL = ("08", "10", "11", "12")
 
 
 @pytest.mark.slow

@@ -8,7 +8,7 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
-from adk_lessons.course.copies import lesson, lessons
+from adk_lessons.course.copies import LESSONS, lesson, lessons
 from adk_lessons.course.handouts import write_handouts
 from lab import (
     BROKEN,
@@ -23,6 +23,7 @@ from lab import (
     shift_enter,
     svg_of,
     wait_until_run,
+    write_the_planner,
 )
 from lesson_runs import WITHOUT_EXERCISES, read, source_of
 from teams import ROOT
@@ -50,12 +51,9 @@ def test_start_opens_lesson_01(lab, browser):
 
 @pytest.mark.parametrize("path", lessons(), ids=lambda path: path.stem)
 def test_lesson(lab, browser, path):
-    has_commands = path == lesson(10)  # Those are slow, and the terminal's test runs them.
-    if has_commands:
-        shutil.copy(path, lab.folder)
     with lab.open(browser, path.name) as page:
         page.evaluate(WATCH_FRAMES)
-        wait_until_run(page) if has_commands else run_all(page)
+        run_all(page)
         shown = outputs(page)
         assert not [o for o in shown if o["output_type"] == "error" or o.get("name") == "stderr"]
         assert not page.evaluate("window.broke")
@@ -141,22 +139,48 @@ def test_a_saved_lesson_shows_its_pictures_untrusted_and_unrun(lab, browser):
         expect(page.get_by_text("[Be the model: run this cell to use it.]")).to_be_visible()
 
 
+TIMETABLE = "Show me the timetable for Kyoto."
+
+
+def text_of(path):
+    return path.read_text(encoding="utf-8")
+
+
+def reply_of_adk_web(port, app):
+    with httpx.Client(base_url=f"http://127.0.0.1:{port}", trust_env=False, timeout=60) as adk:
+        assert adk.get("/list-apps").json() == [app]
+        session = adk.post(f"/apps/{app}/users/u/sessions").json()["id"]
+        message = {"role": "user", "parts": [{"text": TIMETABLE}]}
+        body = {"app_name": app, "user_id": "u", "session_id": session, "new_message": message}
+        return adk.post("/run", json=body).text
+
+
+def test_the_capstone_is_written_in_labs_editor(lab, browser):
+    with lab.open(browser, lesson(8).name, height=4000) as page:
+        run_all(page)
+        write_the_planner(page)
+        run_all(page)
+        expect(page.get_by_text("meets 8 of the 8")).to_be_visible()
+        expect(page.get_by_text("Using your planner")).to_be_visible()
+    shutil.rmtree(lab.folder / "my_planner")
+
+
 def test_every_printed_command_works_as_typed_in_labs_terminal(browser, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", os.defpath)  # The environment is not active, as after run.py.
-    cells = [cell for path in lessons() for cell in read(path).cells]
-    blocks = [b for c in cells for b in re.findall(r"```\n((?:adk|pytest).*)\n```", c.source)]
-    lines = [line for c in cells for line in re.findall(r"^!([^{}\n]+)$", c.source, re.M)]
-    *commands, web = [*lines, *blocks]
-    assert len(commands) >= 4 and web.startswith("adk web")
-    lab, port = Lab(tmp_path), free_port()
-    writing = ["ac82e4cd", "53d5447f", "0e176cc2", "cf5b35cf", "f190abfb", "517cabf7"]
-    files = [source_of(10, each) for each in writing]
+    texts = [cell.source for path in lessons() for cell in read(path).cells]
+    texts.append((LESSONS / "reference.md").read_text(encoding="utf-8"))
+    blocks = [block for text in texts for block in re.findall(r"```\n(adk.*)\n```", text)]
+    servers = [block for block in blocks if block.startswith("adk web")]
+    commands = [block for block in blocks if block not in servers]
+    assert len(commands) >= 3 and len(servers) == 2 and "adk run my_planner" in commands
+    lab = Lab(tmp_path)
+    shutil.copytree(lab.folder / "supplied_planner", lab.folder / "my_planner")
+    (lab.folder / "chat").write_text(f"{TIMETABLE}\nexit\n", encoding="utf-8")
     shutil.copy(
         ROOT / "tests/saved/adk-2.17.1/agent_tool.session.json", lab.folder / "my-session.json"
     )
     try:
-        with lab.open(browser, lab.write("files.ipynb", *files)) as page:
-            run_all(page)
+        with lab.open(browser, lab.write("empty.ipynb", "")) as page:
             command(page, "terminal:create-new")
             page.locator(".jp-Terminal .xterm-screen").click()
 
@@ -174,20 +198,21 @@ def test_every_printed_command_works_as_typed_in_labs_terminal(browser, tmp_path
                     page.wait_for_timeout(1000)
             for number, line in enumerate(commands):
                 status = lab.folder / f"status{number}"
-                type_and_wait(f"{line}; echo $? >part; mv part {status.name}", status.exists)
+                typed = f"{line} <chat >said; echo $? >part; mv part {status.name}"
+                type_and_wait(typed, status.exists)
                 assert status.read_text(encoding="utf-8") == "0\n", line
-            log = lab.folder / "web.log"
-            log.touch()
-            type_and_wait(
-                f"{web} --port {port} >web.log 2>&1 </dev/null",
-                lambda: "Uvicorn running" in log.read_text(encoding="utf-8"),
-            )
-            with httpx.Client(base_url=f"http://127.0.0.1:{port}", trust_env=False) as adk:
-                session = adk.post("/apps/trip_planner/users/u/sessions", timeout=60).json()["id"]
-                message = {"role": "user", "parts": [{"text": "Show me the timetable for Kyoto."}]}
-                body = {"app_name": "trip_planner", "user_id": "u", "session_id": session}
-                adk.post("/run", json=body | {"new_message": message}, timeout=60)
-            page.keyboard.press("Control+c")
+                if line == "adk run my_planner":
+                    assert "[planner]: There are 56" in text_of(lab.folder / "said")
+            for number, line in enumerate(servers):
+                log, port = lab.folder / f"web{number}.log", free_port()
+                log.touch()
+                type_and_wait(
+                    f"{line} --port {port} >{log.name} 2>&1 </dev/null",
+                    lambda log=log: "Uvicorn running" in text_of(log),
+                )
+                assert "There are 56" in reply_of_adk_web(port, line.split()[2])
+                page.keyboard.press("Control+c")
+                type_and_wait("", lambda log=log: "Finished server" in text_of(log))
             (saved,) = (lab.folder / "adk-traces").iterdir()
             assert "get_timetable(" in saved.read_text(encoding="utf-8")
     finally:

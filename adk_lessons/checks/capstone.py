@@ -1,0 +1,228 @@
+"""Lesson 08: the learner's own agent.py. Each requirement of the brief is judged separately.
+
+So a half-built planner gets ticks for the parts that work, and one crash hides no other verdict.
+"""
+
+import re
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import Any
+
+from google.adk.agents import LlmAgent
+
+from ..course.agent_file import load_root_agent
+from ..course.lesson_setup import current_model
+from ..exercises import stopped_by, swallowed_error
+from ..team.links import named_model
+from ..wording import listed
+from . import lesson_08
+from .engine import Attempt
+from .fields import Form
+from .inbox import Inbox, Offer
+from .player import ADKS_TOOLS, Player
+from .turn import NotYet, Turn
+from .visit import Visit
+
+_YEN_PER_DAY = 1500
+_BICYCLE = "What is the price of a bicycle for {days} days in Kyoto?"
+
+
+class _OfflinePlayer(Player):
+    """The file may name a real model, and the check must not spend money on it."""
+
+    replaces_real_models = True
+
+    def arguments(self, offer: Offer, form: Form, inbox: Inbox) -> dict[str, Any]:
+        arguments = super().arguments(offer, form, inbox)
+        required = offer.schema.get("required")
+        if offer.name in self.errand.tools and offer.name != "book_room" and required:
+            # In price(days, rate=1500), the number of days must not also become the rate.
+            return {name: arguments[name] for name in required if name in arguments}
+        return arguments
+
+
+async def build_planner(attempt: Attempt) -> str:
+    attempt.given = _loader_for(attempt.given)
+    lines: list[str] = []
+    unmet: list[NotYet] = []
+    for name, requirement in _REQUIREMENTS.items():
+        if fault := await _fault(requirement, attempt):
+            is_repeated = unmet and lines[-1].endswith(str(fault))
+            lines.append(f"✗ {name}: {'The same reason as above.' if is_repeated else fault}")
+            unmet.append(fault)
+        else:
+            lines.append(f"✓ {name}")
+    count = f"Your planner meets {len(lines) - len(unmet)} of the {len(lines)} requirements."
+    verdict = "\n".join([count, *lines])
+    if unmet:
+        raise NotYet(verdict, next((fault.trace for fault in unmet if fault.trace), None))
+    return verdict
+
+
+def _loader_for(folder: object) -> Callable[[], object]:
+    """Each conversation gets a newly loaded team, so that none can affect the next."""
+    if not isinstance(folder, str):
+        raise NotYet('Give check the name of your folder, in quotes: "my_planner".')
+    try:
+        load_root_agent(folder)
+    except ValueError as error:
+        raise NotYet(str(error)) from None
+    return partial(load_root_agent, folder)
+
+
+async def _fault(
+    requirement: Callable[[Attempt], Awaitable[None]], attempt: Attempt
+) -> NotYet | None:
+    try:
+        await requirement(attempt)
+    except NotYet as unmet:
+        hidden = unmet.trace and swallowed_error(unmet.trace)
+        return NotYet(hidden, unmet.trace) if hidden else unmet
+    except Exception as error:
+        return _crash(error, attempt)
+    return None
+
+
+def _crash(error: Exception, attempt: Attempt) -> NotYet:
+    trace = attempt.visit.chat.trace if attempt.visit else None
+    why = stopped_by(error, trace)
+    if trace and (sent := [f'"{step.text}"' for step in trace.of_kind("message")]):
+        why += f" The check had sent {listed(sent)}"
+    return NotYet(why, trace)
+
+
+async def _new_visit(attempt: Attempt) -> Visit:
+    visit = attempt.new_visit(_OfflinePlayer)
+    visit.is_first = True  # Each verdict stands alone, so none says "in a new conversation".
+    await visit.toolbox.learn(visit.team)
+    return visit
+
+
+async def _ask_about_sights(visit: Visit, city: str) -> Turn:
+    message = f"What sights should I see in {city}?"
+    return await visit.say(message, "find_sights", city=city, takes_notes=True)
+
+
+async def _ask_for_the_timetable(visit: Visit, city: str) -> Turn:
+    message = f"How many departures are in the timetable for {city}?"
+    return await visit.say(message, "get_timetable", city=city)
+
+
+async def _tools(attempt: Attempt) -> None:
+    visit = await _new_visit(attempt)
+    lesson_08.expect_one_subject_each(visit)
+    tools = [tool for subject in lesson_08.SUBJECTS for tool in subject]
+    if missing := [tool for tool in tools if not visit.toolbox.holders(tool)]:
+        raise NotYet(f"No agent in the team of {visit.root} has {listed(missing, 'or')}.")
+
+
+async def _descriptions(attempt: Attempt) -> None:
+    visit = await _new_visit(attempt)
+    agents = [node for node in visit.team if isinstance(node, LlmAgent)]
+    if lacking := [agent.name for agent in agents if not agent.description.strip()]:
+        raise NotYet(f"Write a description for {listed(lacking)}.")
+
+
+async def _model(attempt: Attempt) -> None:
+    """In a terminal nothing calls setup(), so ADK's default there is Gemini."""
+    notebooks_model = current_model()
+    visit = await _new_visit(attempt)
+    for agent in visit.team:
+        if not isinstance(agent, LlmAgent):
+            continue
+        model = named_model(agent)
+        if not model:
+            raise NotYet(
+                f"{agent.name} has no model=, and no parent to inherit one from. "
+                "Outside this notebook, it would use Gemini."
+            )
+        if model is notebooks_model:
+            raise NotYet(
+                f"{agent.name} uses current_model(). Outside this notebook, that is Gemini. "
+                "Write MODEL = OfflineModel()."
+            )
+
+
+async def _follow_up(attempt: Attempt) -> None:
+    for city in ("Kyoto", "Osaka"):
+        visit = await _new_visit(attempt)
+        sights = await _ask_about_sights(visit, city)
+        weather = await visit.say("And the weather?", "get_weather")
+        lesson_08.expect_a_quick_follow_up(sights, weather, city)
+
+
+async def _timetable(attempt: Attempt) -> None:
+    for city in ("Kyoto", "Osaka"):
+        visit = await _new_visit(attempt)
+        await _ask_about_sights(visit, city)
+        timetable = await _ask_for_the_timetable(visit, city)
+        # Another agent can receive the timetable only when it runs again.
+        later = await visit.say(f"What is the weather in {city}?", "get_weather")
+        lesson_08.expect_a_private_timetable(timetable, city)
+        timetable.expect_told(*timetable.uses("get_timetable"))
+        later.expect_run("get_weather", city)
+
+
+async def _bookings(attempt: Attempt, expect: Callable[[Turn, Turn, str, int], None]) -> None:
+    """Books as the first message, and then after a question on each other subject."""
+    for opening, city, nights in [
+        (None, "Kyoto", 2),
+        (_ask_about_sights, "Osaka", 3),
+        (_ask_for_the_timetable, "Kyoto", 3),
+    ]:
+        visit = await _new_visit(attempt)
+        if opening:
+            await opening(visit, city)
+        asking = await visit.ask_for_a_room(city)
+        expect(asking, await visit.give_nights(nights), city, nights)
+
+
+async def _booking(attempt: Attempt) -> None:
+    await _bookings(attempt, lesson_08.expect_a_booking)
+
+
+async def _confirmation(attempt: Attempt) -> None:
+    def expect(asking: Turn, answer: Turn, city: str, nights: int) -> None:
+        lesson_08.expect_a_confirmation(asking, answer)
+
+    await _bookings(attempt, expect)
+
+
+async def _bicycle(attempt: Attempt) -> None:
+    """The tool may have any name, so each tool that the learner wrote is tried."""
+    toolbox = (await _new_visit(attempt)).toolbox
+    held = [tool for tools in toolbox.held.values() for tool in tools if tool not in ADKS_TOOLS]
+    own = [tool for tool in held if not toolbox.runs(tool)]
+    faults = []
+    for tool in dict.fromkeys(own):
+        if not (fault := await _fault(partial(_expect_prices, tool), attempt)):
+            return
+        faults.append(fault)
+    if not faults:
+        raise NotYet("No agent has a tool of your own yet.")
+    raise NotYet(" ".join(map(str, faults)), faults[0].trace)
+
+
+async def _expect_prices(tool: str, attempt: Attempt) -> None:
+    for days in (3, 7):
+        visit = await _new_visit(attempt)
+        visit.toolbox.effects[tool].runs[tool] = {}  # The player then heads for it.
+        turn = await visit.say(_BICYCLE.format(days=days), tool, city="Kyoto", nights=days)
+        price = days * _YEN_PER_DAY
+        told = " ".join(reply.text for reply in turn.replies)
+        if not re.search(rf"(?<!\d){price}(?!\d)", re.sub(r"(?<=\d)[, _](?=\d{3})", "", told)):
+            calls = [step for step in turn.trace.of_kind("tool_call") if step.receiver == tool]
+            ran = f"{tool}({calls[-1].text}) ran" if calls else f"{tool} did not run"
+            turn.fail(f'the reply should give the price {price}. {ran}, and the reply was "{told}"')
+
+
+_REQUIREMENTS = {
+    "Tools": _tools,
+    "Descriptions": _descriptions,
+    "Model": _model,
+    "Follow-up": _follow_up,
+    "Timetable": _timetable,
+    "Booking": _booking,
+    "Confirmation": _confirmation,
+    "Bicycle": _bicycle,
+}

@@ -1,0 +1,1 @@
+"""An agent folder for ADK. The team is in agent.py."""
