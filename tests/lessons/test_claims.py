@@ -17,7 +17,6 @@ from claims import (
     route,
     variables_after,
 )
-
 from lesson_runs import notebook_shell, source_of
 from teams import ROOT
 

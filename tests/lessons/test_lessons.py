@@ -9,11 +9,11 @@ from pathlib import Path
 
 import nbformat
 import pytest
-from claims import revealed_answers, run_with
 from google.genai import types
 
 from adk_lessons.checks import EXERCISES
 from adk_lessons.course.copies import LESSONS, lesson, lessons
+from claims import revealed_answers, run_with
 from lesson_runs import (
     OTHER_WAY,
     WITHOUT_EXERCISES,

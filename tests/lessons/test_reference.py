@@ -2,13 +2,13 @@
 
 import re
 
-from claims import reference_code
 from google.adk.agents import LlmAgent, SequentialAgent
 from google.adk.tools import AgentTool
 
 from adk_lessons import Conversation
 from adk_lessons.course.copies import LESSONS
 from catalogue import SUBJECTS
+from claims import reference_code
 from lesson_runs import notebook_shell, printed, source_of
 from teams import agent, ask
 
