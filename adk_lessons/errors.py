@@ -1,4 +1,7 @@
-"""Errors that a notebook shows in a few lines, not as hundreds of lines of ADK's frames."""
+"""Errors that a notebook shows in a few lines, not as hundreds of lines of ADK's frames.
+
+An error keeps its own words, so that a search for them finds it. Our hints go on separate lines.
+"""
 
 import asyncio
 import difflib
@@ -18,6 +21,7 @@ from .masking import Mask, Secrets, mask_named
 
 E = TypeVar("E", bound=BaseException)
 _NOT_THE_USERS = [Path(__file__).parent, Path(asyncio.__file__).parent]
+_MESSAGES_PER_OPTION = 3
 OLDEST_ADK = "2.17.1"
 THROWAWAY = "uvx --from COURSE --with PACKAGE adk-lessons map AGENT_DIR"
 
@@ -39,9 +43,36 @@ def _uncalled(function: Any) -> str:
     return f"{name} is a function, not an agent. If it builds one, call it: {name}()."
 
 
-def _invalid_option(error: Any, problem: dict[str, Any]) -> str:
-    """One of Pydantic's complaints, with the option that it is about."""
-    option, owner = next(iter(problem["loc"]), ""), error.title
+def _problems(error: BaseException) -> list[dict[str, Any]]:
+    """The entries of Pydantic's ValidationError. Any other error has none."""
+    report = getattr(error, "errors", None)
+    return report() if is_a(error, ["ValidationError"]) and callable(report) else []
+
+
+def _option_in(problem: dict[str, Any]) -> str:
+    return str(next(iter(problem["loc"]), ""))
+
+
+def _own_words(error: BaseException) -> str:
+    """The error's message. Pydantic's can have hundreds of entries, so it is shortened."""
+    if not (problems := _problems(error)):
+        return str(error)
+    messages: dict[str, list[str]] = {}
+    for problem in problems:
+        messages.setdefault(_option_in(problem), []).append(problem["msg"])
+    lines = [str(error).partition("\n")[0]]
+    for option, repeated in messages.items():
+        different = list(dict.fromkeys(repeated))
+        if len(different) > _MESSAGES_PER_OPTION:
+            different[_MESSAGES_PER_OPTION:] = ["…"]
+        label = f"{option}: " if option else ""
+        lines.append(f"  {label}{'; '.join(different)}")
+    return "\n".join(lines)
+
+
+def _option_hint(error: Any, problem: dict[str, Any]) -> str:
+    """The fix for one entry of a ValidationError, if we know one."""
+    option, owner = _option_in(problem), error.title
     built = (
         type(frame.f_locals.get("self")) for frame, _ in traceback.walk_tb(error.__traceback__)
     )
@@ -49,7 +80,7 @@ def _invalid_option(error: Any, problem: dict[str, Any]) -> str:
         (getattr(each, "model_fields", ()) for each in built if each.__name__ == owner), None
     )
     if known and problem["type"] == "extra_forbidden":
-        return f"{owner} has no option {option}. {nearest(option, known)}"
+        return f"{owner} has no option {option}. {nearest(option, known)}".strip()
     if known and problem["type"] == "missing":
         return f"{owner} needs the option {option}, as in {owner}({option}=...)."
     if option == "sub_agents" and inspect.isfunction(problem["input"]):
@@ -58,11 +89,16 @@ def _invalid_option(error: Any, problem: dict[str, Any]) -> str:
         return "An AgentTool goes in tools. sub_agents takes the agent itself."
     if option == "edges" and len(problem["loc"]) > 1:
         return 'edges is a list of tuples, as in edges=[("START", first, second)].'
-    return f"{option}: {problem['msg']}" if option else str(problem["msg"])
+    return ""
 
 
-def _advice(error: BaseException) -> str:
-    """The fix for a slip whose own message points away from it."""
+def _fix_for(error: BaseException) -> str:
+    """The fix for a mistake whose own message does not give it."""
+    if problems := _problems(error):
+        hints = dict.fromkeys(_option_hint(error, problem) for problem in problems)
+        return " ".join(filter(None, hints))
+    if is_a(error, ["LlmCallsLimitExceededError"]):
+        return "Look for a loop. For a higher limit, pass run_config=RunConfig(max_llm_calls=...)."
     if isinstance(error, AttributeError) and inspect.isfunction(error.obj):
         return f"{_uncalled(error.obj)} AgentTool takes an agent; a tool goes in an agent's tools."
     wrong = re.match(r"(\w+)\S*\(\) got an unexpected keyword argument '(\w+)'$", str(error))
@@ -73,14 +109,11 @@ def _advice(error: BaseException) -> str:
 
 
 def describe(error: BaseException) -> str:
-    """An error in a line or two, for a hint or a widget."""
-    message = str(error)
-    if type(error).__name__ == "ValidationError" and callable(
-        report := getattr(error, "errors", None)
-    ):
-        message = " ".join(dict.fromkeys(_invalid_option(error, problem) for problem in report()))
-    lines = [f"{type(error).__name__}: {message}", _advice(error)]
-    return mask_named(Secrets().hide("\n".join(filter(None, lines))))
+    """An error's name and its own words, and below them our hint if we have one."""
+    text = f"{type(error).__name__}: {_own_words(error)}"
+    if fix := _fix_for(error):
+        text += f"\nHint: {fix}"
+    return mask_named(Secrets().hide(text))
 
 
 def unwrap_plugin_error(error: BaseException) -> BaseException:
