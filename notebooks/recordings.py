@@ -1,10 +1,11 @@
-"""Replays what a real model once answered. ADK and the tools run as ever, with no key."""
+"""Replays what a real model once answered. ADK and the tools really run. It needs no key."""
 
+import copy
 import inspect
 import json
 from collections.abc import AsyncGenerator
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from google.adk.agents import LlmAgent
 from google.adk.models import BaseLlm, LlmRequest, LlmResponse
@@ -17,7 +18,10 @@ from adk_lessons.team.links import members
 from adk_lessons.tracing.as_text import is_quoted, part_text
 
 FOLDER = Path(__file__).parent / "recorded"
-_INSTEAD = "A recording answers only what was recorded. To try your own, use Conversation(team)."
+_INSTEAD = (
+    "A recording works only with the recorded team and messages. "
+    "To try your own, use Conversation(root_agent)."
+)
 
 
 def _described(value: Any) -> Any:
@@ -51,11 +55,21 @@ def question_in(request: LlmRequest) -> dict[str, Any]:
     return {"agent": (request.config.labels or {})["adk_agent_name"], "heard": heard}
 
 
+def _with_model(model: BaseLlm, agent: LlmAgent) -> LlmAgent:
+    """A copy of a team of LlmAgents, in which every agent has this model."""
+    tools = []
+    for tool in agent.tools:
+        if isinstance(tool, AgentTool):
+            tool = copy.copy(tool)
+            tool.agent = _with_model(model, cast(LlmAgent, tool.agent))
+        tools.append(tool)
+    children = [_with_model(model, cast(LlmAgent, child)) for child in agent.sub_agents]
+    return agent.clone(update={"model": model, "tools": tools, "sub_agents": children})
+
+
 def played_by(model: BaseLlm, team: LlmAgent, **options: Any) -> Conversation:
-    for agent in members(team):
-        if isinstance(agent, LlmAgent):
-            agent.model = model
-    return Conversation(team, **options)
+    """A Conversation in which `model` answers for every agent. The team itself is not changed."""
+    return Conversation(_with_model(model, team), **options)
 
 
 class _Replay(BaseLlm):
@@ -70,7 +84,7 @@ class _Replay(BaseLlm):
         call, question = self.calls[0], question_in(llm_request)
         if question != call["question"]:
             then, now = (each["heard"][-1][:80] for each in (call["question"], question))
-            cause = f"{question['agent']} was sent {now!r}, and the recording has {then!r}."
+            cause = f"{question['agent']} received {now!r}, but the recording has {then!r}."
             raise briefly(ModelError(f"{cause} {_INSTEAD}"))
         yield LlmResponse.model_validate(self.calls.pop(0)["response"])
 

@@ -20,6 +20,14 @@ async def _plan_the_day(visit: Visit, city: str, *tools: str) -> Turn:
     return turn
 
 
+async def weather_then_sights(attempt: Attempt) -> None:
+    await in_order(attempt, aloud=True)
+
+
+async def route_by_weather(attempt: Attempt) -> None:
+    await rainy_day(attempt, aloud=True)
+
+
 async def in_order(attempt: Attempt, aloud: bool = False) -> None:
     sunny = await _day_in_order(attempt, "Kyoto", "sunny", aloud)
     await _day_in_order(attempt, "Kanazawa", "rain", aloud)
@@ -41,11 +49,6 @@ async def _day_in_order(attempt: Attempt, city: str, forecast: str, aloud: bool)
     sights = turn.expect_run("find_sights", city)
     _expect_order(turn, weather, sights)
     last = _last_replies(turn, aloud)
-    if turn.replies and not last:
-        turn.fail(
-            "the answer is only an output, which adk run does not show. "
-            "Have the last node return Event(message=...)."
-        )
     turn.expect_told(sights, replies=last)
     if any(call.agent == last[-1].sender for call in turn.trace.model_calls):
         turn.expect_told(weather, replies=last)
@@ -55,7 +58,15 @@ async def _day_in_order(attempt: Attempt, city: str, forecast: str, aloud: bool)
 def _last_replies(turn: Turn, aloud: bool) -> list[Step]:
     """What the last node told the traveller. With `aloud`, only what adk run would show."""
     last = [reply for reply in turn.replies if reply.sender == turn.replies[-1].sender]
-    return [reply for reply in last if reply.via != OUTPUT] if aloud else last
+    if not aloud:
+        return last
+    messages = [reply for reply in last if reply.via != OUTPUT]
+    if last and not messages:
+        turn.fail(
+            "the answer is only an output, and adk run does not print an output. "
+            "Return Event(message=...) from the last node."
+        )
+    return messages
 
 
 def _expect_order(turn: Turn, first: Use, second: Use) -> None:
@@ -78,7 +89,7 @@ def _set_forecast(forecast: str, use: Use) -> None:
         use.result["forecast"] = forecast
 
 
-async def rainy_day(attempt: Attempt) -> None:
+async def rainy_day(attempt: Attempt, aloud: bool = False) -> None:
     """Each city gets both kinds of weather, so only a route that reads the forecast is right."""
     tools = {"rain": "find_restaurants", "sunny": "find_sights"}
     days = [("Kanazawa", "rain"), ("Kyoto", "sunny"), ("Kyoto", "rain"), ("Kanazawa", "sunny")]
@@ -90,4 +101,5 @@ async def rainy_day(attempt: Attempt) -> None:
         for use in turn.errand.uses:
             if use.tool in tools.values() and use.tool != tools[forecast]:
                 turn.fail(f'the forecast was "{forecast}", but {use.agent} ran {use.tool}.')
-        turn.expect_told(turn.expect_run(tools[forecast], city))
+        found = turn.expect_run(tools[forecast], city)
+        turn.expect_told(found, replies=_last_replies(turn, aloud) if aloud else None)

@@ -55,7 +55,7 @@ async def _ask_for_trains(visit: Visit, city: str) -> Turn:
     if not turn.trace.of_kind("tool_call"):
         turn.expect_run("find_trains", city)
     if any(step.receiver == turn.speaker for step in turn.trace.of_kind("delegate")):
-        turn.fail(f"{turn.speaker} was called as a task. It should be transferred to.")
+        turn.fail(f'{turn.speaker} ran as a task. Remove its mode="task".')
     if turn.trace.speaker in (visit.root, None):
         turn.fail(f"{turn.speaker} replied, but a sub-agent should.")
     if (taker := turn.trace.next_agent) != turn.speaker:

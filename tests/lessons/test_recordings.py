@@ -9,7 +9,7 @@ from google.adk.tools import AgentTool
 import record
 import recordings
 import travel
-from adk_lessons import OfflineModel
+from adk_lessons import Conversation, OfflineModel
 from adk_lessons.errors import ModelError
 from lesson_runs import source_of
 from recordings import recorded
@@ -53,11 +53,18 @@ def test_a_changed_team_is_told_what_changed(team, change, where):
 
 
 async def test_another_message_or_tool_result_is_refused(team, monkeypatch):
-    with pytest.raises(ModelError, match="sent 'To Osaka.', and the recording has 'Find me"):
+    with pytest.raises(ModelError, match="received 'To Osaka.', but the recording has 'Find"):
         await recorded("follow_up", team).say("To Osaka.")
     monkeypatch.setitem(travel._TRAINS, "Kyoto", ("Kodama", 1, 1))
-    with pytest.raises(ModelError, match="transport was sent .*Kodama"):
+    with pytest.raises(ModelError, match="transport received .*Kodama"):
         await recorded("follow_up", team).say(KYOTO)
+
+
+async def test_after_a_replay_the_team_still_has_its_own_models(team):
+    """The error for another message says to use Conversation, so that must work."""
+    await recorded("follow_up", team).say(KYOTO)
+    await (chat := Conversation(team)).say("Find me a train to Hiroshima.")
+    assert "Sakura" in chat.trace.steps[-1].text
 
 
 def test_an_unknown_name(team):
@@ -74,3 +81,12 @@ async def test_the_script_records_what_a_server_answers(team, monkeypatch, tmp_p
     monkeypatch.setattr(recordings, "FOLDER", tmp_path)
     await (chat := recorded("mine", team)).say(KYOTO)
     assert chat.trace.of_kind("reply")[0].text.startswith("There are 3 trains")
+
+
+@pytest.mark.parametrize("path", sorted(recordings.FOLDER.glob("*.json")), ids=lambda p: p.stem)
+async def test_the_script_makes_each_saved_recording_again_from_lesson_11(path, monkeypatch):
+    saved = json.loads(path.read_bytes())
+    replay = recordings._Replay(calls=saved["calls"])
+    monkeypatch.setattr(record, "chosen_model", lambda: replay)
+    again = await record.record(path.stem, saved["model"], saved["settings"])
+    assert (again["team"], again["calls"]) == (saved["team"], saved["calls"])
