@@ -69,7 +69,7 @@ CLAIMS = [
     ),
     Claim(
         9,
-        "Both do print the answer of each agent on the way",
+        "Both also print the answer of each agent in the workflow",
         "runner",
         lambda v: authors(v.out) == ["transport", "hotels", "trip"],
         ONLY_A_STRING,
@@ -93,7 +93,7 @@ CLAIMS = [
     ),
     Claim(
         9,
-        "Only `transport` ran",
+        "`transport` ran, and `hotels` did not",
         "route",
         lambda v: set(asked(v.chat)) == {"transport"} and "Hikari" in last_reply(v.chat),
         ('if "train" in', 'if "bus" in'),
