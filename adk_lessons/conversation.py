@@ -47,9 +47,9 @@ class _Budget(BasePlugin):
     ) -> None:
         self.used += 1
         if 0 < self.limit < self.used:
+            # ADK's own words, so that a search for them finds ADK's documentation and issues.
             raise LlmCallsLimitExceededError(
-                f"Stopped after {self.limit} model calls in one turn. Look for a loop, or pass "
-                "run_config=RunConfig(max_llm_calls=...) to allow more."
+                f"Max number of llm calls limit of `{self.limit}` exceeded"
             )
 
 

@@ -117,7 +117,7 @@ def swallowed_error(trace: Trace) -> str | None:
         return None
     first = errors[0]
     if NOT_A_ROOT in first.text:
-        return _SINGLE_TURN_ADVICE
+        return f"{first.text}\nHint: {_SINGLE_TURN_ADVICE}"
     hint = f"In turn {first.turn}, {first.sender} failed, and ADK went on without it: {first.text}"
     is_the_model = first.text.startswith(ModelError.__name__)
     return f"The model failed, so nothing was checked.\n{hint}" if is_the_model else hint
@@ -129,7 +129,7 @@ def stopped_by(error: Exception, trace: Trace | None) -> str:
     stage = "The team could not be built."
     told = describe(error)
     if NOT_A_ROOT in told:
-        return f"The run stopped. {_SINGLE_TURN_ADVICE}"
+        return f"The run stopped. {told}\nHint: {_SINGLE_TURN_ADVICE}"
     if trace is not None:
         failed = [step.sender for step in trace.of_kind("error")]
         stage = "The run stopped."

@@ -61,7 +61,7 @@ async def test_a_runaway_stops_even_inside_agent_tools():
     kid = agent("kid", *[("lookup", {}), ("lookup", {}), "done"] * 99, tools=[lookup])
     boss = agent("boss", *[ask("kid")] * 99, tools=[AgentTool(kid)])
     chat = Conversation(boss)
-    with pytest.raises(LlmCallsLimitExceededError, match="Look for a loop"):
+    with pytest.raises(LlmCallsLimitExceededError, match="Max number of llm calls"):
         await chat.say("go")
     assert boss.model.served + kid.model.served == len(chat.trace.model_calls) == MAX_MODEL_CALLS
     assert len(chat.trace.of_kind("error")) == 1

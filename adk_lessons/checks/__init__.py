@@ -55,9 +55,12 @@ EXERCISES = {
         ),
         Exercise(lesson_09.in_order),
         Exercise(lesson_09.rainy_day),
+        Exercise(lesson_08.trip_planner),
+        Exercise(lesson_09.weather_then_sights),
+        Exercise(lesson_09.route_by_weather),
         Exercise(lesson_10.catch_a_guess),
-        Exercise(lesson_11.bad_day, expects_errors=True),
-        Exercise(lesson_11.end_the_loop, expects_errors=True),
+        Exercise(lesson_11.bad_day, expects_errors=True, new_name="failing_service"),
+        Exercise(lesson_11.end_the_loop, expects_errors=True, new_name="call_each_once"),
         # Only learners' older copies of the lessons have these.
         Exercise(lesson_01.one_more_specialist),
         Exercise(lesson_02.change_desks),
@@ -66,6 +69,10 @@ EXERCISES = {
         Exercise(lesson_03.light_desk),
         Exercise(lesson_04.count_calls),
         Exercise(lesson_08.trip_planner),
+        Exercise(lesson_09.in_order),
+        Exercise(lesson_09.rainy_day),
+        Exercise(lesson_11.bad_day, expects_errors=True),
+        Exercise(lesson_11.end_the_loop, expects_errors=True),
     ]
 }
 

@@ -211,6 +211,16 @@ def in_small_letters(node_input: str, forecast: str):
     return Event(message=f"{forecast} {node_input}".lower())
 
 
+def as_content(node_input: str, forecast: str):
+    return types.ModelContent(f"{forecast} {node_input}")
+
+
+def routed_then(last):
+    wet, dry = dining(), views()
+    edges = [("START", sky(**FORECAST), by_weather, {True: wet, False: dry})]
+    return Workflow(name="day", edges=[*edges, (wet, last), (dry, last)])
+
+
 def in_a_row(kind):
     return kind(name="both", sub_agents=[rail(), lodging()])
 
@@ -662,6 +672,34 @@ DESIGNS = {
             "call it there": lambda: day(make_hotels, views()),
             "a list of tuples": lambda: Workflow(name="day", edges=["START", sky(), views()]),
             "Let a Workflow decide": lambda: calling(sky(), views()),
+        },
+    ),
+    "weather_then_sights": (
+        [
+            lambda: day(sky(**FORECAST), message_again, views(), in_small_letters),
+            lambda: day(keep_message, sky(**FORECAST), views(instruction="{city}"), as_content),
+            lambda: day(
+                sky(**FORECAST), message_again, views(), kid("host", instruction="{forecast}")
+            ),
+        ],
+        {
+            "views did not receive": lambda: day(sky(), views()),
+            "what get_weather found": lambda: day(sky(), message_again, views()),
+            "only an output": lambda: day(sky(**FORECAST), message_again, views(), sum_up),
+        },
+    ),
+    "route_by_weather": (
+        [
+            lambda: day(sky(), by_weather, routes={True: dining(), False: views()}),
+            lambda: day(sky(), in_own_words, routes={True: dining(), DEFAULT_ROUTE: views()}),
+            lambda: routed_then(as_content),
+        ],
+        {
+            "dining did not receive the city": lambda: day(
+                sky(), by_weather_alone, routes={True: dining(), False: views()}
+            ),
+            '"sunny", but dining ran': lambda: day(sky(), message_again, dining()),
+            "only an output": lambda: routed_then(sum_up),
         },
     ),
     "rainy_day": (

@@ -80,7 +80,7 @@ def test_lesson(lab, browser, path):
             return
         page.get_by_text("Show a solution").first.click()
         expect(page.locator("details[open]", has_text="Show a solution")).to_contain_text(
-            re.compile("def my_|LlmAgent|class ")
+            re.compile("def my_|LlmAgent|Workflow|class ")
         )
 
 
