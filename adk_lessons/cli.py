@@ -51,45 +51,87 @@ def _parser() -> argparse.ArgumentParser:
         epilog="Further options go to Jupyter; put FOLDER before them.",
         allow_abbrev=False,
     )
-    start.add_argument("folder", nargs="?", default="my-lessons", type=_path, metavar="FOLDER")
+    start.add_argument(
+        "folder",
+        nargs="?",
+        default="my-lessons",
+        type=_path,
+        metavar="FOLDER",
+        help="where to put your copy of the lessons (default: my-lessons)",
+    )
     start.add_argument("--copy-only", action="store_true", help="do not start JupyterLab")
-    commands.add_parser("check", help="say whether this machine is ready")
+    commands.add_parser("check", help="check that this machine can run the lessons")
     draw = commands.add_parser("draw", help="draw a saved ADK session")
-    draw.add_argument("file", type=_path, metavar="FILE", help="or - for standard input")
     draw.add_argument(
-        "--session", "--session-id", metavar="ID", help="or USER/ID; default: the newest"
+        "file", type=_path, metavar="FILE", help="the saved session, or - for standard input"
     )
     draw.add_argument(
-        "--agent-tool", action="append", default=[], metavar="NAME", help="a tool that is an agent"
+        "--session",
+        "--session-id",
+        metavar="ID",
+        help="the session to draw, as ID, USER/ID or APP/USER/ID (default: the newest)",
     )
-    draw.add_argument("--turns", type=_turn_range, metavar="A-B", help="only these turns")
     draw.add_argument(
-        "--hide", action="append", default=[], metavar="KIND", help="steps to leave out"
+        "--agent-tool",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="draw this tool as an AgentTool; can be repeated",
     )
     draw.add_argument(
-        "--no-text", action="store_true", help="draw none of the conversation's words"
+        "--turns", type=_turn_range, metavar="A-B", help="draw only these turns, such as 3 or 3-5"
     )
-    chart = commands.add_parser("map", help="draw who can hand work to whom in an agent folder")
+    draw.add_argument(
+        "--hide",
+        action="append",
+        default=[],
+        metavar="KIND",
+        help="leave out steps of this kind, such as state or tool_result; can be repeated",
+    )
+    draw.add_argument(
+        "--no-text",
+        action="store_true",
+        help="leave out the text of messages, arguments and results",
+    )
+    chart = commands.add_parser(
+        "map", help="draw the team in an agent folder, and warn about mistakes"
+    )
     trace = commands.add_parser(
         "trace",
         help="send messages to an agent folder, and draw the run",
-        epilog="The offline model plays every model. Without --dry, tools run for real. "
+        epilog="Unless you give --real, the offline model answers for every agent. "
+        "Without --dry, tools run for real. "
         "Even with --dry, these run: imports, callbacks other than before_tool_callback, function "
         "nodes, a custom BaseAgent's code, a toolset's start-up, code executors and remote agents.",
     )
     for each in (chart, trace):
-        each.add_argument("agent", type=_path, metavar="AGENT_DIR", help="as for adk run")
-        each.add_argument("--state", type=_path, metavar="FILE", help="the starting state, as JSON")
+        each.add_argument(
+            "agent",
+            type=_path,
+            metavar="AGENT_DIR",
+            help="the folder that you would give to adk run",
+        )
+        each.add_argument(
+            "--state", type=_path, metavar="FILE", help="a JSON file with the starting state"
+        )
     chart.add_argument("--strict", action="store_true", help="exit with 1 if there is a warning")
-    trace.add_argument("--dry", action="store_true", help="draw each tool call, and make none")
-    for each in (draw, chart, trace):
-        kinds = "a .svg, .mmd or .md file"
-        if each is not chart:
-            kinds += "; or .html, for the whole run"
-        each.add_argument("-o", "--output", type=_path, metavar="OUT", help=kinds)
-    trace.add_argument("messages", nargs="+", metavar="MESSAGE", help="one turn each, in quotes")
     trace.add_argument(
-        "--to", action="append", default=[], metavar="NAME", help="steer to an agent or a tool"
+        "--dry", action="store_true", help="draw each tool call, but do not run the tool"
+    )
+    for each in (draw, chart, trace):
+        kinds = "write to this .svg, .mmd or .md file"
+        if each is not chart:
+            kinds += ", or to an .html page with the whole run"
+        each.add_argument("-o", "--output", type=_path, metavar="OUT", help=kinds)
+    trace.add_argument(
+        "messages", nargs="+", metavar="MESSAGE", help="the user's messages, each in quotes"
+    )
+    trace.add_argument(
+        "--to",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="make the offline model choose this agent or tool; can be repeated",
     )
     trace.add_argument(
         "--value",
@@ -97,9 +139,14 @@ def _parser() -> argparse.ArgumentParser:
         default=[],
         type=_named_value,
         metavar="NAME=VALUE",
-        help="an argument, for an agent that has received this value",
+        help="a tool argument for the offline model. An agent uses it only if the agent has "
+        "received the value, for example in a message. Can be repeated.",
     )
-    trace.add_argument("--real", action="store_true", help="call the models that the agents name")
+    trace.add_argument(
+        "--real",
+        action="store_true",
+        help="use the agents' own models instead of the offline model",
+    )
     export = commands.add_parser(
         "handouts",
         help="export the lessons as HTML",
@@ -112,7 +159,7 @@ def _parser() -> argparse.ArgumentParser:
         default="handouts",
         type=_path,
         metavar="FOLDER",
-        help="default: handouts",
+        help="where to write the pages (default: handouts)",
     )
     return parser
 
@@ -222,7 +269,9 @@ def _project(args: argparse.Namespace) -> int:
         _put(found, args.output, [*warnings, *(f"Note: {each}" for each in found.notes)])
         return 1 if args.strict and warnings else 0
     if (args.to or args.value) and args.real:
-        raise ValueError("--to and --value steer only the offline model, so not with --real.")
+        raise ValueError(
+            "--to and --value work only with the offline model. Remove them, or --real."
+        )
     with _project_code():
         trace, failure = projects.traced(
             args.agent, args.messages, args.to, dict(args.value), state, not args.real, args.dry

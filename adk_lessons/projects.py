@@ -26,8 +26,8 @@ from .tracing.trace import Trace
 
 _ENTRIES = ("agent.py", "root_agent.yaml", "__init__.py")
 _DRY = (
-    "Dry run: no tool ran, nor its before_tool_callback, "
-    "so none could refuse, transfer or change the state.\n"
+    "Dry run: no tool ran, and no before_tool_callback ran. "
+    "So they could not refuse a tool call, transfer or change the state.\n"
     "Imports, other callbacks, function nodes, a custom BaseAgent's code, "
     "a toolset's start-up, code executors and remote agents still run."
 )
@@ -149,7 +149,9 @@ def traced(
             raise ValueError(str(error)) from None
         report = f"Turn {chat.trace.last_turn} failed.\n{explained(error, folder)}"
         if dry and chat.trace.of_kind("tool_result"):
-            report += "\nThe cause may be --dry: a tool that did not run has set nothing."
+            report += (
+                "\nThe cause may be --dry: the tools did not run, so they did not change the state."
+            )
     else:  # ADK goes on without a toolset, but the run was then not of this team.
         lost = (step.text for step in chat.trace.of_kind("error") if step.gist == LOST_TOOLSET)
         report = "\n".join(dict.fromkeys(lost))

@@ -33,8 +33,8 @@ def shortfalls(trace: Trace, to: list[str], values: Mapping[str, str], failed: b
 def _pauses(trace: Trace) -> Iterator[str]:
     for step in trace.of_kind("pause"):
         yield (
-            f"Turn {step.turn} paused for the user. A message is no answer to that: "
-            "go on in adk web, or in Python with Conversation.confirm()."
+            f"Turn {step.turn} paused for the user. This command cannot answer a pause. "
+            "To answer it, use adk web, or Conversation.confirm() in Python."
         )
 
 
@@ -70,12 +70,12 @@ def _missed_targets(trace: Trace, to: list[str]) -> Iterator[str]:
         sentences.append(f'It ended with: "{trace.mask(replies[-1].text)[:200]}"')
     if routes := [step.text for step in trace.of_kind("route")]:
         sentences.append(
-            f"The workflow's code chose the route {listed(routes)}, which --to cannot steer."
+            f"The workflow's code chose the route {listed(routes)}, which --to cannot change."
         )
     else:
         sentences.append(
-            "If that asks for a value, put it in the message and name it, as in "
-            "--value NAME=VALUE: an agent can use only what it received."
+            "If the agent asks for a value, put the value in the message, and also add "
+            "--value NAME=VALUE. An agent can use only a value that it received."
         )
     yield " ".join(sentences)
 

@@ -45,7 +45,7 @@ _NO_PICTURE = (
     "cannot install it. There, put the trace on the last line of a notebook cell to see it."
 )
 _MASKED = (
-    f"{HIDDEN} stands in place of a value that looks like a secret, such as a password or a key. "
+    f"{HIDDEN} replaces a value that looks like a secret, such as a password or a key. "
     "The run used the real value. Other secrets may not be hidden, so read this page before you "
     "share it."
 )

@@ -49,7 +49,7 @@ def requests_html(steps: Sequence[Step], labels: Labels, with_text: bool) -> str
         return ""
     if with_text:
         introduction = (
-            "Each request repeats the history. Here, a link stands in place of what an earlier "
+            "Each LLM request repeats the history. Here, a link replaces what an earlier "
             "request also had. The last request of each agent has its whole history."
         )
     else:

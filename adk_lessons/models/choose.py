@@ -96,5 +96,5 @@ def use_chosen_model() -> None:
     else:
         if "ADK_MAX_LLM_CALLS" not in os.environ:  # For plain Runners, where ADK allows 500.
             _set("ADK_MAX_LLM_CALLS", str(MAX_MODEL_CALLS), "setup()")
-        print(f"Model: {model.model}, a real model. It may take other routes than the text says.")
+        print(f"Model: {model.model}, a real model. Its choices may differ from the lesson.")
         print(service_of(model))

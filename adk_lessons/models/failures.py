@@ -19,7 +19,7 @@ _NO_CONNECTION = {"TransportError", "APIConnectionError", "ClientConnectionError
 _BUSY = (500, 502, 503, 529)
 _FIXES = {  # By status; 0 is for no answer that could be read.
     0: "Check that the server is running, and {address}.",
-    403: "Check what the key in {key} may do.{vertex}",
+    403: "Check the permissions of the key in {key}.{vertex}",
     404: "Check ADK_LESSONS_MODEL, and {address}.",
     429: "Run the cell again later, check your plan's limits, or choose another model.",
 }

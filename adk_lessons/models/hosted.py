@@ -122,7 +122,7 @@ def _timeout() -> float:
 def _key(name: str) -> str:
     key = os.environ.get(name, "").strip()
     if not (key.isascii() and key.isprintable()) or " " in key:
-        raise problem(f"{name} holds characters that no key has.", "Paste it again.")
+        raise problem(f"{name} contains characters that are not valid in a key.", "Paste it again.")
     return key
 
 

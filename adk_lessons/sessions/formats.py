@@ -150,7 +150,7 @@ def _sessions(value: Any) -> Iterator[dict[str, Any]]:
             yield value
         elif _field(value, "eval_cases", "evalCases") is not None or "expected_tool_use" in value:
             raise Unreadable(
-                "it is an eval set, which says what should happen and not what did. "
+                "it is an eval set, which describes the expected run and has no events. "
                 "Draw an eval result (.adk/eval_history) or a saved session."
             )
         else:

@@ -120,13 +120,13 @@ def _translate(events: list[Any], agent_tools: set[str], note: str) -> Trace:
         translator.event(event, named)
     translator.run_ended()
     if not trace.steps:
-        raise Unreadable(f"nothing is said or done in its events. {EXPECTED}")
+        raise Unreadable(f"its events have no message and no action to draw. {EXPECTED}")
     trace.next_agents[trace.last_turn] = ""
     trace.note("From a file: model calls and their requests are not recorded.")
     if trace.of_kind("tool_call"):
-        trace.note("A tool may be an AgentTool, whose inside is not recorded.")
+        trace.note("A tool may be an AgentTool. Its own steps are not recorded.")
     if not trace.of_kind("message"):
         trace.note("The user's messages are not recorded.")
     if unused := agent_tools - {step.receiver for step in trace.of_kind("delegate")}:
-        trace.note(f"Named as an agent tool, but never called: {', '.join(sorted(unused))}.")
+        trace.note(f"Named as an AgentTool, but never called: {', '.join(sorted(unused))}.")
     return trace

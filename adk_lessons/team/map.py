@@ -140,7 +140,7 @@ def _label(sender: BaseNode, via: str, number: int) -> str:
     if is_a(sender, IN_ORDER):
         return f"runs, step {number}"
     if is_a(sender, AT_ONCE):
-        return "runs at once"
+        return "runs in parallel"
     if via == RUNS:
         return "may run"  # The code of a custom agent decides.
     return via

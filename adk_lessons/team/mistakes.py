@@ -56,9 +56,9 @@ def waits_for_a_transfer(team: Survey) -> Found:
                     parent,
                     "waits for a sub-agent?",
                     "03",
-                    f"Does {parent.name} expect {listed(names[:4])} to report back? It is told: "
-                    f"{_quoted(quote)} But a sub-agent answers instead of {parent.name}, and "
-                    f"{parent.name} is not called again. {fix}",
+                    f"Does {parent.name} expect {listed(names[:4])} to report back? "
+                    f"Its instruction says: {_quoted(quote)} But a sub-agent answers instead of "
+                    f"{parent.name}, and {parent.name} is not called again. {fix}",
                 )
                 break
 
@@ -81,9 +81,9 @@ def names_a_stranger(team: Survey) -> Found:
                 agent,
                 "names an unknown agent",
                 "11",
-                f"{agent.name} is told: {_quoted(quote)} But the team has no {name}, so the model "
-                f"must guess, or ask for it and get an error. It can reach {offered}. Use a real "
-                "name, or add that agent.",
+                f"The instruction of {agent.name} says: {_quoted(quote)} But the team has no "
+                f"{name}, so the model must guess another name, or use this one and get an error. "
+                f"It can reach {offered}. Correct the name, or add that agent.",
             )
 
 
@@ -104,8 +104,8 @@ def transfers_out_of_reach(team: Survey) -> Found:
                     agent,
                     f"cannot transfer to {name}",
                     "03",
-                    f"{agent.name} is told: {_quoted(quote)} But ADK does not let it transfer to "
-                    f"{name}, so trying causes an error. {fix}",
+                    f"The instruction of {agent.name} says: {_quoted(quote)} But ADK does not let "
+                    f"it transfer to {name}, so trying causes an error. {fix}",
                 )
 
 
@@ -131,9 +131,9 @@ def attached_twice(team: Survey) -> Found:
                     tool.receiver,
                     "attached twice",
                     "03",
-                    f"{tool.receiver.name} is both a sub-agent and an agent tool of {parent.name}. "
+                    f"{tool.receiver.name} is both a sub-agent and an AgentTool of {parent.name}. "
                     "It reports back if the model calls it, and takes over if the model transfers. "
-                    "Keep the one way that you mean.",
+                    "Remove it from sub_agents or from tools.",
                 )
 
 
@@ -159,8 +159,8 @@ def one_key_in_two_branches(team: Survey) -> Found:
                     [*nodes.values()][-1],
                     f"overwrites {key}",
                     "09",
-                    f"{listed(names)} run side by side with the same output_key, {key}. Only the "
-                    "last to finish is kept. Give all but one of them another key.",
+                    f"{listed(names)} run in parallel with the same output_key, {key}. The state "
+                    "keeps only the answer that comes last. Give each of them its own key.",
                 )
 
 
@@ -179,9 +179,9 @@ def exits_no_loop(team: Survey) -> Found:
                     agent,
                     "exit_loop, and no loop",
                     "09",
-                    f"{agent.name} has exit_loop, but no LoopAgent is around it. The call ends its "
-                    "own turn with no reply, and stops nothing else. Remove the tool; in a "
-                    "Workflow, leave a loop by a route.",
+                    f"{agent.name} has exit_loop, but no LoopAgent is around it. If the model "
+                    f"calls exit_loop, {agent.name} stops with no reply, and no loop ends. Remove "
+                    "the tool. In a Workflow, use a route to leave a loop.",
                 )
 
 
@@ -200,15 +200,15 @@ def cannot_reach_the_user(team: Survey) -> Found:
                         "cannot be confirmed",
                         "06",
                         f"{node.name} asks to confirm {what} {where}. "
-                        f"The user is never asked, and the call is never made. {fix}",
+                        f"The user is never asked, and the tool never runs. {fix}",
                     )
                 if getattr(node, "mode", None) == TASK:
                     yield Mistake(
                         node,
                         "cannot ask the user",
                         "06",
-                        f"{node.name} is a task {where}. Its question ends the call and never "
-                        f"reaches the user. {advice.to_let_a_task_ask(team, node)}",
+                        f"{node.name} is a task {where}. Its question ends the AgentTool call and "
+                        f"never reaches the user. {advice.to_let_a_task_ask(team, node)}",
                     )
 
 
@@ -222,7 +222,7 @@ def task_never_starts(team: Survey) -> Found:
                         task.receiver,
                         "never started",
                         "06",
-                        f"{parent.name} is offered the task {task.name}, but ADK never starts a "
+                        f"{parent.name} has the task {task.name}, but ADK never starts a "
                         f"task below {above.name} ({kind}), and raises no error. "
                         f"{advice.to_let_a_task_ask(team, task.receiver)} Otherwise, "
                         f"{advice.instead_of_a_mode(team, task.receiver)}",
@@ -284,9 +284,9 @@ def mixes_a_built_in(team: Survey) -> Found:
         kinds = FunctionTool | AgentTool | BaseToolset
         has_functions = any(isinstance(t, kinds) or inspect.isroutine(t) for t in agent.tools)
         if has_functions or team.links[id(agent)] or getattr(agent, "mode", None) == TASK:
-            outcome = "beside functions or transfers, so its request is refused"
+            outcome = "together with other tools or transfers, so its LLM request is refused"
         elif links.transfer_targets(agent) and id(agent) in team.holders:
-            outcome = "so ADK offers it no transfer, and it cannot hand the conversation back"
+            outcome = "so ADK offers it no transfer, and it cannot transfer back to its parent"
         else:
             continue
         yield Mistake(
@@ -333,8 +333,8 @@ def has_no_description(team: Survey) -> Found:
                     child,
                     "no description",
                     "02",
-                    f"{child.name} has no description, so ADK offers it to a model by its name "
-                    "alone. Say in description= what it is good for.",
+                    f"{child.name} has no description, so the parent's model sees only its "
+                    "name. Add a description= that says what it does.",
                 )
 
 
@@ -357,8 +357,9 @@ def inherits_no_model(team: Survey) -> Found:
                         child,
                         "inherits no model",
                         "03",
-                        f"{child.name} names no model, and a tool does not inherit one: it runs on "
-                        f"ADK's default, not on {model} as {caller.name} does. Give it model=.",
+                        f"{child.name} has no model=, and an agent in tools does not inherit its "
+                        f"parent's model. It uses ADK's default model, although {caller.name} "
+                        f"uses {model}. Give it model=.",
                     )
 
 

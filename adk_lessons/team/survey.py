@@ -122,11 +122,11 @@ class Survey:
 
         for node in _spread(root, in_the_same_session)[1:]:
             if getattr(node, "mode", None) == TASK:
-                holds[id(node)] = "keeps the user until done"
+                holds[id(node)] = "active until its task ends"
             elif isinstance(node, BaseAgent) and isinstance(root, BaseAgent):
                 *lower, top = team.lineage(node, root)
                 if keeps_turn(node, root) and top is root and not any(map(team.is_called, lower)):
-                    holds[id(node)] = "can keep the user"
+                    holds[id(node)] = "can get the next message"
         return holds
 
 

@@ -76,7 +76,9 @@ def _watching(hook: Hook[P]) -> Hook[P]:
                 watcher()
         except Exception as error:
             logger.debug("The tracer failed", exc_info=True)
-            plugin.trace.note(f"Steps may be missing: the tracer met a {type(error).__name__}.")
+            plugin.trace.note(
+                f"Steps may be missing: the tracer failed with {type(error).__name__}."
+            )
 
     return guarded
 
@@ -268,7 +270,7 @@ class TracePlugin(BasePlugin):
         if len(self.traces) > 1:
             first = next(iter(self.traces.values()))
             for each in (first, trace):
-                each.note("One of several sessions; the plugin's .traces has each.")
+                each.note("This is one of several sessions. plugin.traces has all of them.")
         if any(event.author != "user" for event in session.events):
             trace.note("The session's earlier turns were not recorded.")
             trace.mask.learn(*(text for event in session.events for text in texts_of(event)))

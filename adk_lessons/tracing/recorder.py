@@ -308,7 +308,7 @@ class Recorder:
     def _remark_on_inside(self, place: Place, delegation: Delegation, result: str | None) -> None:
         is_swallowed = delegation.via == SINGLE_TURN and (result or "").startswith(CHILD_FAILED)
         if not delegation.visible or (delegation.may_run_unseen and not delegation.entered):
-            self.remark(place, "not_recorded", "inside not recorded")
+            self.remark(place, "not_recorded", "its steps are not recorded")
         elif is_swallowed and not place.scope.errors:
             self.fail(place, result or "", result or "")
         elif not (delegation.entered or place.scope.errors) and result is not None:

@@ -123,10 +123,10 @@ class Trace:
             _warn(f"This trace has no agent named {agent!r}. {nearest(agent, known)}")
         if not calls and not self.complete:
             advice = "Trace a live run with TracePlugin."
-            raise briefly(LookupError(f"What {agent} was sent is not recorded. {advice}"))
+            raise briefly(LookupError(f"What {agent} received is not recorded. {advice}"))
         if calls and not -len(calls) <= index < len(calls):
             made = f"{agent} made {counted(len(calls), 'model call')}, counted from 0"
-            raise briefly(IndexError(f"There is no request {index}: {made}."))
+            raise briefly(IndexError(f"There is no LLM request {index}: {made}."))
         return calls[index] if calls else ModelCall(agent)
 
     def turns(self, first: int, last: int | None = None) -> Trace:

@@ -166,7 +166,7 @@ class NodeRuns:
                 self._silent_nodes(run, run.place, None)
                 self._stranded_joins(run)
             for place in run.open_routes:
-                self._recorder.remark(place, "note", "no node is seen to take this route")
+                self._recorder.remark(place, "note", "no event shows a node on this route")
             run.open_routes = []
 
     def _stranded_joins(self, run: _Run) -> None:

@@ -85,7 +85,7 @@ class ModelSeat:
         # The boxes are reused: a new one might not be drawn yet when it is given the focus.
         self._boxes = w.VBox([self._new_box()])
         self._fields: dict[str, w.Text] = {}  # The boxes that are in use, by name.
-        self._more = button("Add another call", self._add)
+        self._more = button("Add another tool call", self._add)
         self._pass_on = button("Let the offline model decide", self._leave_to_offline)
         self._send = button("Go", self._go, button_style="primary")
         actions = w.HBox([self._send, self._more, self._pass_on], layout={"flex_flow": "row wrap"})
@@ -152,7 +152,7 @@ class ModelSeat:
             box.layout.display = SHOWN if name else GONE
         self._more.disabled = tool is None
         ready = "; ".join(f"{name}({pairs_text(args)})" for name, args in self._calls)
-        remark = remark or (ready and f"Go also makes these calls, all at once: {ready}")
+        remark = remark or (ready and f"Go also makes these tool calls, in parallel: {ready}")
         self._remark.value = remark and callout(remark).html
 
     def _filled_in(self) -> list[Call | str]:
@@ -205,4 +205,4 @@ class ModelSeat:
 def reason_for_giving_up(response: LlmResponse) -> str:
     """What to tell the learner if the offline model could not decide. Otherwise empty."""
     reason = (response.custom_metadata or {}).get(GAVE_UP)
-    return f"The offline model cannot decide: {reason} So it is up to you." if reason else ""
+    return f"The offline model cannot decide: {reason} Please decide for it." if reason else ""

@@ -61,10 +61,15 @@ def _show_knowledge(pane: RequestPane, trace: Trace, index: int) -> None:
         t for t in said if t not in sent and json.dumps(t, ensure_ascii=False)[1:-1] not in sent
     ]
     missing = "\n".join(
-        ["The user's messages that are not in it word for word:", *map(trace.mask, unseen)]
+        [
+            "This LLM request does not contain the exact text of these user messages:",
+            *map(trace.mask, unseen),
+        ]
     )
     above = callout(missing, BAD).html if unseen else ""
-    above += f"<small>The request of step {found + 1}. A purple edge marks each new row.</small>"
+    above += (
+        f"<small>The LLM request of step {found + 1}. A purple edge marks each new row.</small>"
+    )
     pane.show(rendered(lambda: above), call, _new_entries(call, steps[:found]))
 
 

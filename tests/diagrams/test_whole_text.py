@@ -152,7 +152,7 @@ async def test_the_page_names_the_root_and_each_mock(tmp_path):
 
 async def test_the_page_explains_what_is_hidden(tmp_path):
     page = await page_of(agent("boss", "ok"), "password=hunter2abc", tmp_path)
-    assert "[hidden] stands in place of" in page and "hunter2abc" not in page
+    assert "[hidden] replaces a value" in page and "hunter2abc" not in page
 
 
 async def test_without_mmdr_the_page_says_why_it_has_no_picture(tmp_path, monkeypatch):

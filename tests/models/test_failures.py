@@ -32,7 +32,7 @@ LASTING = [
     (Reply(200, "<html>Sign in to the Wi-Fi</html>"), "No usable answer"),
     (400, "key for .* was refused"),
     (401, "key for .* was refused"),
-    (403, "Check what the key in .* may do"),
+    (403, "Check the permissions of the key in "),
 ]
 
 

@@ -64,7 +64,7 @@ async def test_it_says_when_there_is_no_way():
 
     chat = Conversation(vague("top", NoTools()))
     await chat.say("Kyoto", to="find_trains")
-    assert "steered to find_trains, and top has no way there" in story(chat.trace)[1]
+    assert "told to use find_trains, which top cannot reach" in story(chat.trace)[1]
     assert chat.trace.gave_up
 
 

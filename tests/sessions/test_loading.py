@@ -208,7 +208,7 @@ BAD = {
     "CSV": ("1,2\n3,4", "not JSON"),
     "picture": (b"\x89PNG\r\n\x1a\n\xff", "not UTF-8 or UTF-16"),
     "other JSON": ('{"name": "app", "version": 1}', "holds no ADK events"),
-    "a package.json": ('{"name": "app", "author": "Ada"}', "nothing is said or done"),
+    "a package.json": ('{"name": "app", "author": "Ada"}', "no message and no action"),
     "a blog": ('[{"author": "Ada", "content": "Hello"}]', "event 1 is not a valid ADK event"),
     "other events": ('{"events": [{"type": "click"}]}', "item 1 is not an ADK event"),
     "no events": ('{"id": "s", "events": []}', "has no events"),

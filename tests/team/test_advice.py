@@ -235,7 +235,7 @@ async def test_all_branches_but_one_get_another_key():
         branches = [agent("a", "A", output_key="draft"), agent("b", "B", output_key=key)]
         return flow(ParallelAgent(name="fan", sub_agents=branches), kid(instruction="On {draft}."))
 
-    assert "Give all but one of them another key" in advice_for(team("draft"))
+    assert "Give each of them its own key" in advice_for(team("draft"))
     assert "On A." in (await run(team("other"))).sent_to("kid").instruction
 
 

@@ -264,7 +264,7 @@ def test_a_remote_agent_writes_no_key():
 def test_a_child_that_is_attached_twice():
     kid = agent("kid")
     said = team_map(agent("boss", sub_agents=[kid], tools=[AgentTool(kid)])).warnings
-    assert len(said) == 1 and said[0].startswith("kid is both a sub-agent and an agent tool")
+    assert len(said) == 1 and said[0].startswith("kid is both a sub-agent and an AgentTool")
 
 
 def test_one_key_in_two_branches():
@@ -275,7 +275,7 @@ def test_one_key_in_two_branches():
         ParallelAgent(name="fan", sub_agents=[writer("a"), writer("b")]),
         fan(writer("a"), writer("b")),
     ):
-        assert warned(root).startswith("a and b run side by side with the same output_key, draft")
+        assert warned(root).startswith("a and b run in parallel with the same output_key, draft")
     chain = SequentialAgent(name="chain", sub_agents=[writer("a"), writer("b")])
     assert warned(ParallelAgent(name="fan", sub_agents=[chain, agent("c")])) == ""
     routed = [(START, lookup, {"x": writer("a"), "y": writer("b")})]
@@ -396,4 +396,4 @@ def test_a_tool_need_not_name_the_model_that_it_gets_anyway(default, model, monk
     monkeypatch.setattr(LlmAgent, "_default_model", default)
     kid = LlmAgent(name="kid", description="Does a job.")
     said = warned(agent("boss", model=model, tools=[AgentTool(kid)]))
-    assert ("names no model" in said) == (model != default)
+    assert ("has no model=" in said) == (model != default)

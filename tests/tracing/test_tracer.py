@@ -290,7 +290,10 @@ async def test_schemas_and_output_key(run, how):
 async def test_an_agent_tool_without_plugins_is_marked_as_not_recorded(run):
     tool = AgentTool(agent("kid", "inner"), include_plugins=False)
     trace = await run(agent("boss", ask("kid"), "done", tools=[tool]))
-    assert story(trace)[2:4] == ["not_recorded kid inside not recorded", "result kid>boss inner"]
+    assert story(trace)[2:4] == [
+        "not_recorded kid its steps are not recorded",
+        "result kid>boss inner",
+    ]
     assert trace.chars is None
     assert trace.cost == "model calls: 2 recorded, others not recorded"
     with pytest.raises(LookupError, match="not recorded"):
@@ -546,7 +549,7 @@ async def test_concurrent_sessions_are_kept_apart():
         lines = story(chat.plugin.traces[session])
         assert len(lines) == 6
         assert all(word in line and other not in line for line in lines)
-    assert "One of several sessions" in chat.trace.notes[0]
+    assert "one of several sessions" in chat.trace.notes[0]
 
 
 async def test_a_reader_that_stops_early_leaves_no_open_call():
@@ -566,7 +569,7 @@ async def test_a_fault_in_the_tracer_does_not_break_the_run(monkeypatch, tracer_
     chat = PlainRunner(agent("boss", "fine"))
     await chat.say("hi")
     assert chat.yielded[-1].content.parts[0].text == "fine"
-    assert chat.trace.notes == ["Steps may be missing: the tracer met a ZeroDivisionError."]
+    assert chat.trace.notes == ["Steps may be missing: the tracer failed with ZeroDivisionError."]
     assert tracer_faults.pop().exc_info[0] is ZeroDivisionError
 
 

@@ -121,7 +121,7 @@ async def test_a_route_that_no_edge_takes(route, default, remark, tmp_path):
     ways = {"yes": agent("a", "A")} | ({DEFAULT_ROUTE: agent("b", "B")} if default else {})
     await (chat := Conversation(flow(("START", choose), (choose, ways)))).say("hi")
     assert f"note flow {remark}" in story(chat.trace)
-    is_dead_end = "note flow no node is seen to take this route" in story(
+    is_dead_end = "note flow no event shows a node on this route" in story(
         await saved(chat, tmp_path)
     )
     assert is_dead_end == (chat.trace.speaker is None)

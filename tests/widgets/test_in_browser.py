@@ -169,7 +169,7 @@ step_through(chat.trace)"""
         re.compile(r"Step 6 of 13 \(turn 2\).*6. desk calls transport", re.S)
     )
     expect(panel).to_contain_text("Sent to transport")
-    expect(panel).to_contain_text(re.compile(r"word for word:\s*I am <b>Ada</b>"))
+    expect(panel).to_contain_text(re.compile(r"these user messages:\s*I am <b>Ada</b>"))
     picture = svg_of(panel.locator("img").get_attribute("src"))
     assert "CALL" in picture and "RESULT" not in picture
     panel.get_by_role("button", name="Back").click()
@@ -229,7 +229,9 @@ def test_enter_straight_after_the_last_key_sends_the_whole_message(page):
     box.fill("金沢まで")
     panel.get_by_text("Messages:").click()  # Leaving the box sends nothing.
     box.press("Enter")
-    expect(panel).to_contain_text(re.compile("You are the model of desk.*up to you", re.S))
+    expect(panel).to_contain_text(
+        re.compile("You are the model of desk.*Please decide for it", re.S)
+    )
     panel.get_by_placeholder("Your words").press_sequentially("どうぞ\n")
     expect(panel).to_contain_text(re.compile("Messages: 13.*desk: どうぞ", re.S))
     panel.get_by_role("button", name="Reset").click()
@@ -391,7 +393,7 @@ def test_two_calls_at_once_and_reset_in_the_middle(page):
     team = "desk(tools=[AgentTool(transport()), AgentTool(hotels())])"
     panel = be_the_model(page, team)
     page.keyboard.type("I am Ada.\n")
-    calls = [("transport", "A train to Kyoto.", "Add another call"), ("hotels", "Hm.", "Go")]
+    calls = [("transport", "A train to Kyoto.", "Add another tool call"), ("hotels", "Hm.", "Go")]
     for child, request, action in calls:
         panel.get_by_role("button", name=f"call {child}").click()
         panel.get_by_label("request").fill(request)

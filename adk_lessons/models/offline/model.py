@@ -76,7 +76,7 @@ def _steered(reading: Reading, steering: Steering) -> Move | None:
         return None
     if reading.is_task:
         return sentences.declined(reading.before.reply)
-    raise GiveUp(f"it was steered to {listed(steering.waiting)}, and {agent} has no way there.")
+    raise GiveUp(f"it was told to use {listed(steering.waiting)}, which {agent} cannot reach.")
 
 
 def _unsteered(reading: Reading, steering: Steering) -> Move:

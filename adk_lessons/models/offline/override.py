@@ -54,7 +54,10 @@ def _note_who_answered(run: InvocationContext) -> None:
     is_dry = any(isinstance(plugin, DryRun) for plugin in run.plugin_manager.plugins)
     _note(run, _PLAYED if is_dry else f"{_PLAYED} Tools ran for real.")
     if getattr(run.agent, "output_schema", None):
-        _note(run, "It left blank what an output_schema asked it to invent.")
+        _note(
+            run,
+            "The offline model cannot invent output_schema values, so some may be left blank.",
+        )
 
 
 def _note_stopped_calls(run: InvocationContext) -> None:
@@ -90,7 +93,7 @@ class OfflinePlugin(BasePlugin):
         config = invocation_context.events_compaction_config
         is_live = getattr(invocation_context.run_config, "support_cfc", False)
         if is_live or invocation_context.live_request_queue:
-            fix = "Use run_async, without cfc."
+            fix = "Use run_async, and do not set support_cfc in RunConfig."
             raise _refusal(invocation_context, "a live run connects to its model at once", fix)
         held = vars(config.summarizer).values() if config and config.summarizer else ()
         if config and not any(isinstance(each, _NoSummary) for each in held):
