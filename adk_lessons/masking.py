@@ -1,4 +1,4 @@
-"""Keeps secrets out. docs/helpers.md says what is masked, and what is not.
+"""Keeps secrets out. docs/secrets.md says what is masked, and what is not.
 
 A tool's arguments and results reach this module as JSON or as Python's repr, where a line break is
 written as two characters. So each quoted string is unescaped first, and then read like any text.

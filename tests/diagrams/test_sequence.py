@@ -149,7 +149,7 @@ def test_a_slice_shares_nothing_that_can_change():
 
 
 def test_the_docs_list_every_kind_of_step():
-    page = (ROOT / "docs" / "helpers.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs" / "kit.md").read_text(encoding="utf-8")
     rows = page.partition("| `Step.kind`")[2].partition("\n\n")[0].splitlines()[2:]
     assert {kind for row in rows for kind in re.findall(r"`(\w+)`", row.split("|")[1])} == set(
         KINDS

@@ -1,1 +1,1 @@
-"""The offline model, a mock of a language model. docs/models.md lists its rules."""
+"""The offline model, a mock of a language model. docs/offline-model.md lists its rules."""
