@@ -269,9 +269,7 @@ def _project(args: argparse.Namespace) -> int:
         _put(found, args.output, [*warnings, *(f"Note: {each}" for each in found.notes)])
         return 1 if args.strict and warnings else 0
     if (args.to or args.value) and args.real:
-        raise ValueError(
-            "--to and --value work only with the offline model. Remove them, or --real."
-        )
+        raise ValueError("--to and --value work only with the offline model, not with --real.")
     with _project_code():
         trace, failure = projects.traced(
             args.agent, args.messages, args.to, dict(args.value), state, not args.real, args.dry

@@ -20,8 +20,9 @@ def _part(item: object) -> types.Part:
             return types.Part.from_function_call(name=name, args=args)
     raise briefly(
         TypeError(
-            f'Cannot play {item!r}. A response is text, a tool call such as ("tool", {{"arg": 1}}), '
-            "a Part, a list of those, an LlmResponse, or an exception to raise."
+            f"Cannot play {item!r}. A response is text, a tool call such as "
+            '("tool", {"arg": 1}), a Part, a list of those, an LlmResponse, '
+            "or an exception to raise."
         )
     )
 
