@@ -30,7 +30,8 @@ from .tracing.plugin import TracePlugin
 from .tracing.trace import Trace
 
 _BE_THE_MODEL = (
-    "To decide in its place: from adk_lessons import be_the_model; be_the_model(your_agent)"
+    "To make the model's decisions yourself, run: "
+    "from adk_lessons import be_the_model; be_the_model(your_agent)"
 )
 
 

@@ -26,10 +26,13 @@ Examiner = Callable[[NewChat], Awaitable[str | None]]
 # For errors whose own words point away from the fix.
 _TIPS = {
     AGENT_IN_TOOLS: "To put an agent in tools, wrap it: AgentTool(agent=...).",
-    "no option skip_summarization": "That option belongs to AgentTool.",
+    "no option skip_summarization": "skip_summarization is an argument of AgentTool.",
     "'await'": "A plugin's callbacks must be written with async def.",
     CANNOT_RESUME: "A parent needs rerun_on_resume=True to start a task just after a transfer.",
-    HAS_A_PARENT: "Build each child inside your function, and list it in sub_agents only once.",
+    HAS_A_PARENT: (
+        "Create each child together with its parent: in the same cell, or inside your function. "
+        "List it in sub_agents only once."
+    ),
     MISSING_KEY: "Nothing had written that key to the state by then.",
     "Unable to serialize": "If a function in edges builds an agent, call it there: weather().",
 }

@@ -53,9 +53,6 @@ EXERCISES = {
         Exercise(
             capstone.build_planner, expects_errors=True, solution_file="supplied_planner/agent.py"
         ),
-        Exercise(lesson_09.in_order),
-        Exercise(lesson_09.rainy_day),
-        Exercise(lesson_08.trip_planner),
         Exercise(lesson_09.weather_then_sights),
         Exercise(lesson_09.route_by_weather),
         Exercise(lesson_10.catch_a_guess),
