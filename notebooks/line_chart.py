@@ -1,4 +1,4 @@
-"""Lesson 01's line chart."""
+"""A line chart. Learners' older copies of lesson 01 import it."""
 
 import base64
 from collections.abc import Mapping
