@@ -19,14 +19,14 @@ async def share_a_fact(attempt: Attempt) -> None:
     telling.expect_only_the_root_replies()
     dinner.expect_only_the_root_replies()
     if any(_FACT in row.text for row in request.history[:-1]):
-        dinner.fail(f"{request.agent} received the whole history. Keep it an agent tool.")
+        dinner.fail(f"{request.agent} received the whole history. Keep it in an AgentTool.")
     visit.expect_private(VEGETARIAN)
 
     for message, need in _OTHER_TRAVELLERS.items():
         other_telling, other_dinner = await _tell_and_ask(attempt.new_visit(), message, need)
         has_asked = any(reply.text.endswith("?") for reply in other_dinner.replies)
         if has_asked and not other_dinner.trace.of_kind("delegate"):
-            continue  # The agent tool needs a diet, and a real model asks for it.
+            continue  # The child needs a diet, and a real model asks for it.
         other_request = _finders_request(other_dinner)
         if DIET in written_in(other_request.instruction):
             other_dinner.fail(
@@ -76,6 +76,7 @@ def _state_after(telling: Turn) -> str:
 
 
 async def save_a_call(attempt: Attempt) -> None:
+    """For learners' older copies of the lesson."""
     visit = attempt.new_visit()
     turn = await visit.say("Find me a train to Kyoto.", "find_trains", city="Kyoto")
     trains = turn.expect_delegated("find_trains", "Kyoto")
