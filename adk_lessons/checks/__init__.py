@@ -41,9 +41,8 @@ EXERCISES = {
         Exercise(lesson_02.change_desks, new_name="add_hotels"),
         Exercise(lesson_03.one_voice, new_name="train_and_hotel"),
         Exercise(lesson_04.count_calls, new_name="count_model_calls"),
-        Exercise(lesson_05.share_a_fact),
-        Exercise(lesson_05.save_a_call),
-        Exercise(lesson_06.ask_then_return),
+        Exercise(lesson_05.share_a_fact, new_name="pass_a_fact"),
+        Exercise(lesson_06.room_then_train),
         Exercise(lesson_07.half_an_answer, folds_picture=False),
         Exercise(lesson_07.wrong_desk, folds_picture=False),
         Exercise(lesson_07.answer_astray, folds_picture=False),
@@ -70,6 +69,9 @@ EXERCISES = {
         Exercise(lesson_09.rainy_day),
         Exercise(lesson_11.bad_day, expects_errors=True),
         Exercise(lesson_11.end_the_loop, expects_errors=True),
+        Exercise(lesson_05.share_a_fact),
+        Exercise(lesson_05.save_a_call),
+        Exercise(lesson_06.ask_then_return),
     ]
 }
 

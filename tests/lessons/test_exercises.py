@@ -534,6 +534,20 @@ DESIGNS = {
             "ran find_trains itself": lambda: desk(tools=[find_trains]),
         },
     ),
+    "room_then_train": (
+        [
+            lambda: desk(rooms(**TASK), tools=[AgentTool(rail())]),
+            lambda: desk(rooms(**TASK), rail(**ONCE)),
+            lambda: desk(rooms(**TASK), rail(**TASK)),
+            lambda: desk(kid("rooms", book_and_return), tools=[AgentTool(rail())]),
+        ],
+        {
+            "the last reply, but rooms did": lambda: desk(rooms(), rail()),
+            "ask its question itself": lambda: calling(rooms(), rail()),
+            "rail replied to the user": lambda: desk(rooms(**TASK), rail()),
+            "ran find_trains itself": lambda: desk(rooms(**TASK), tools=[find_trains]),
+        },
+    ),
     "ask_then_return": (
         [
             lambda: desk(rooms(**TASK)),
