@@ -23,7 +23,7 @@ async def wrong_desk(attempt: Attempt) -> None:
     visit = attempt.new_visit()
     asking = await visit.say("Find me a train.", "find_trains")
     if asking.uses("find_trains"):
-        asking.fail(f"find_trains ran before the user named a city. {asking.remarks}")
+        asking.fail(f"find_trains ran before the traveller named a city. {asking.remarks}")
     weather = await visit.say("What is the weather in Kyoto?", "get_weather", city="Kyoto")
     weather.expect_run("get_weather", "Kyoto")
 

@@ -18,7 +18,7 @@ from quiz import ALL_QUESTIONS
 
 ANSWERS = [
     *("refunds", "refunds", "shop", "shop", "orders and shop"),
-    *("stock", "orders", "shop and stock", "stock", "nobody"),
+    *("stock", "orders", "shop and stock", "nobody", "nobody"),
 ]
 QUESTIONS = range(1, len(ANSWERS) + 1)
 REFUND = "Pay my refund."
@@ -46,7 +46,7 @@ CLAIMS = [
         "stores its events in its parent's",
         ("sub_agents=[stock],\n    tools=[", "tools=[AgentTool(stock.clone({'mode': None})), "),
     ),
-    claim(9, "only the answer of `stock`", ("The book is in stock.", "Ada, the book is in stock.")),
+    claim(9, "only the output of the previous node", ('.split(". ")[-1]', "")),
     claim(
         10,
         "Put the callback on `orders`",
