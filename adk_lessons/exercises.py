@@ -4,6 +4,7 @@ The checks are in checks/. Learners' older copies of checks.py call `run_check` 
 """
 
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from .adk_internals import AGENT_IN_TOOLS, CANNOT_RESUME, HAS_A_PARENT, MISSING_
 from .conversation import Conversation
 from .diagrams.live import in_notebook, show
 from .diagrams.markup import BAD, GOOD, View, callout, code, details, not_judged
-from .diagrams.render import TooLarge, image_html
+from .diagrams.render import Diagram, TooLarge, image_html
 from .errors import ModelError, describe
 from .steps import ModelCall
 from .tracing.trace import NOTEBOOK_LIMIT, Trace
@@ -100,18 +101,37 @@ def give_verdict(
         print(verdict)
     if trace and trace.steps and folded and in_notebook():
         show(_folded_picture(trace))
+    _offer(solution)
+
+
+def give_verdict_without_reason(hint: str | None, trace: Trace, solution: Path) -> None:
+    """Shows what happened, with no remarks in the picture. The reason is there on request."""
+    bare = replace(trace, notes=[], next_agents={})
+    show(Diagram(bare.to_mermaid(NOTEBOOK_LIMIT, hide=("model_call", "note"))))
+    if hint is None:
+        show(callout("✓ Passed.", GOOD))
+    elif hint.startswith("The model failed"):  # The team is not at fault.
+        show(callout(f"✗ Not yet. {hint}", BAD))
+    else:
+        show(callout("✗ Not yet. The diagram shows the conversation that went wrong.", BAD))
+        reason = callout(hint).html + _folded_picture(trace, "Show the detailed diagram").html
+        show(View(details("Show what the check found", reason), "[What the check found]"))
+    _offer(solution)
+
+
+def _offer(solution: Path) -> None:
     if solution.is_file():
         hidden = details("Show a solution", code(solution.read_text(encoding="utf-8")))
         show(View(hidden, f"A solution is in {solution.parent.name}/{solution.name}."))
 
 
-def _folded_picture(trace: Trace) -> View:
+def _folded_picture(trace: Trace, title: str = "Show the diagram") -> View:
     mermaid = trace.to_mermaid(NOTEBOOK_LIMIT)
     try:
         picture = image_html(mermaid)
     except TooLarge:
         picture = code(mermaid)
-    return View(details("Show the diagram", picture + trace.full_text().html), mermaid)
+    return View(details(title, picture + trace.full_text().html), mermaid)
 
 
 def swallowed_error(trace: Trace) -> str | None:

@@ -8,7 +8,8 @@ from typing import Any
 from google.adk.agents import BaseAgent
 
 from ..conversation import Conversation
-from ..exercises import give_verdict, stopped_by, swallowed_error
+from ..diagrams.live import in_notebook
+from ..exercises import give_verdict, give_verdict_without_reason, stopped_by, swallowed_error
 from ..team.links import namesakes, root_of
 from ..tracing.trace import Trace
 from ..wording import listed
@@ -42,6 +43,7 @@ class Exercise:
     judge: Callable[..., Awaitable[str | None]]
     folds_picture: bool = True
     expects_errors: bool = False
+    hides_reason: bool = False  # The learner must find it in the picture.
     new_name: str = ""  # For a rewritten exercise: older lessons keep the old name and solution.
     solution_file: str = ""  # If it is not solutions/NAME.py.
 
@@ -72,7 +74,10 @@ async def run_exercise(exercise: Exercise, given: object, demands: dict[str, boo
         if trace and (sent := [f'"{step.text}"' for step in trace.of_kind("message")]):
             hint += f"\nIn this conversation, the check sent {listed(sent)}"
     solution = Path(travel().__file__).parent / exercise.solution
-    give_verdict(hint, trace, solution, folded=exercise.folds_picture, summary=summary)
+    if exercise.hides_reason and in_notebook() and trace and trace.steps:
+        give_verdict_without_reason(hint, trace, solution)
+    else:
+        give_verdict(hint, trace, solution, folded=exercise.folds_picture, summary=summary)
 
 
 def _shared_name(visit: Visit | None) -> str:

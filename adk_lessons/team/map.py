@@ -78,7 +78,7 @@ def team_map(root_agent: BaseNode | App, state: Iterable[str] = ()) -> TeamMap:
         for node in team.members
         for link in team.links[id(node)]
     )
-    warnings = (f"{mask_named(each.sentence)} See lesson {each.lesson}." for each in mistakes)
+    warnings = (mask_named(each.warning) for each in mistakes)
     return TeamMap(
         list(dict.fromkeys(edges)),
         list(dict.fromkeys(warnings)),

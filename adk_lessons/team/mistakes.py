@@ -22,8 +22,12 @@ from .survey import Survey, after, instruction_of
 class Mistake(NamedTuple):
     about: BaseNode
     mark: str  # For the picture.
-    lesson: str
+    lesson: str | None  # The one that teaches it, if any does.
     sentence: str
+
+    @property
+    def warning(self) -> str:
+        return f"{self.sentence} See lesson {self.lesson}." if self.lesson else self.sentence
 
 
 Found = Iterator[Mistake]
@@ -80,7 +84,7 @@ def names_a_stranger(team: Survey) -> Found:
             yield Mistake(
                 agent,
                 "names an unknown agent",
-                "11",
+                None,
                 f"The instruction of {agent.name} says: {_quoted(quote)} But the team has no "
                 f"{name}, so the model must guess another name, or use this one and get an error. "
                 f"It can reach {offered}. Correct the name, or add that agent.",
@@ -158,7 +162,7 @@ def one_key_in_two_branches(team: Survey) -> Found:
                 yield Mistake(
                     [*nodes.values()][-1],
                     f"overwrites {key}",
-                    "09",
+                    None,
                     f"{listed(names)} run in parallel with the same output_key, {key}. The state "
                     "keeps only the answer that comes last. Give each of them its own key.",
                 )
@@ -178,7 +182,7 @@ def exits_no_loop(team: Survey) -> Found:
                 yield Mistake(
                     agent,
                     "exit_loop, and no loop",
-                    "09",
+                    None,
                     f"{agent.name} has exit_loop, but no LoopAgent is around it. If the model "
                     f"calls exit_loop, {agent.name} stops with no reply, and no loop ends. Remove "
                     "the tool. In a Workflow, use a route to leave a loop.",
@@ -292,7 +296,7 @@ def mixes_a_built_in(team: Survey) -> Found:
         yield Mistake(
             agent,
             f"cannot mix {built_in}",
-            "03",
+            None,
             f"{agent.name} has {built_in} on a model that is not Gemini 3 or newer, {outcome}. Use "
             f"a newer model, or give {built_in} to an AgentTool child that has a model of "
             "its own and no other tool.",
@@ -316,7 +320,7 @@ def shares_a_name(team: Survey) -> Found:
         yield Mistake(
             node,
             "shared name",
-            "07",
+            None,
             f"Several agents are named {node.name}. ADK finds an agent by its name, so work or "
             "the next message can go to the wrong one. Rename all but one.",
         )

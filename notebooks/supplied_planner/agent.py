@@ -14,7 +14,7 @@ def get_bicycle_price(days: int) -> dict[str, str]:
     return {"price": f"{1500 * days} yen"}
 
 
-# The traveller continues with this agent, so it is an ordinary sub-agent.
+# The traveller continues with this agent, so it is a chat-mode sub-agent.
 destination = LlmAgent(
     name="destination",
     model=MODEL,

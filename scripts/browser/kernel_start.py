@@ -26,7 +26,7 @@ def _start() -> None:
     asyncio.get_event_loop().set_exception_handler(lambda *_: None)
 
     def sleep(seconds: float) -> None:
-        """Pyodide's own lets other tasks run meanwhile, and lesson 06 shows that none do."""
+        """Pyodide's own lets other tasks run meanwhile, but a real time.sleep does not."""
         end = time.monotonic() + seconds
         while time.monotonic() < end:
             pass

@@ -5,8 +5,8 @@ import subprocess
 import sys
 
 import pytest
-from claims import Claim, assert_it_fails_after_its_edit, assert_it_holds, each_of, run_with
 
+from claims import Claim, assert_it_fails_after_its_edit, assert_it_holds, each_of, run_with
 from lesson_runs import printed, source_of
 from servers import model_server
 

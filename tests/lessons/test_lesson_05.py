@@ -3,6 +3,7 @@
 import re
 
 import pytest
+
 from claims import (
     Claim,
     assert_it_fails_after_its_edit,
@@ -13,7 +14,6 @@ from claims import (
     revealed_answers,
     run_with,
 )
-
 from lesson_runs import notebook_shell, printed, source_of
 
 NEED = "wheelchair"

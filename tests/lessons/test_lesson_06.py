@@ -4,6 +4,8 @@ import re
 import threading
 
 import pytest
+
+from adk_lessons import Conversation
 from claims import (
     Claim,
     assert_it_fails_after_its_edit,
@@ -14,8 +16,6 @@ from claims import (
     route,
     run_with,
 )
-
-from adk_lessons import Conversation
 from lesson_runs import notebook_shell, printed, source_of
 from teams import MECHANISMS, agent, ask, finish, transfer
 

@@ -5,6 +5,9 @@ import subprocess
 import sys
 
 import pytest
+
+from adk_lessons import team_map
+from adk_lessons.course.copies import lesson
 from claims import (
     Claim,
     assert_it_fails_after_its_edit,
@@ -13,9 +16,6 @@ from claims import (
     reference_code,
     revealed_answers,
 )
-
-from adk_lessons import team_map
-from adk_lessons.course.copies import lesson
 from lesson_runs import exercise_in, notebook_shell, printed, read, source_of
 from teams import PlainRunner, agent, ask, transfer
 

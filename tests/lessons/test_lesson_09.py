@@ -10,6 +10,14 @@ import subprocess
 import sys
 
 import pytest
+from google.adk.agents import LoopAgent, ParallelAgent, SequentialAgent
+from google.adk.events import Event
+from google.adk.tools import AgentTool, exit_loop
+from google.adk.workflow import DEFAULT_ROUTE, Workflow
+from google.genai import types
+
+from adk_lessons import Conversation
+from adk_lessons.course.copies import LESSONS
 from claims import (
     Claim,
     assert_it_fails_after_its_edit,
@@ -21,14 +29,6 @@ from claims import (
     run_with,
     variables_after,
 )
-from google.adk.agents import LoopAgent, ParallelAgent, SequentialAgent
-from google.adk.events import Event
-from google.adk.tools import AgentTool, exit_loop
-from google.adk.workflow import DEFAULT_ROUTE, Workflow
-from google.genai import types
-
-from adk_lessons import Conversation
-from adk_lessons.course.copies import LESSONS
 from lesson_runs import notebook_shell, printed, source_of
 from teams import PlainRunner, agent, ask, transfer
 

@@ -44,7 +44,7 @@ CLAIMS = [
     ),
     Claim(
         10,
-        "Every parent of an ordinary sub-agent gets a **note**",
+        "Every parent of a chat-mode sub-agent gets a **note**",
         "map",
         lambda v: len(v.team_map(v.root_agent).notes) == 1,
         ("load_root_agent(FOLDER)", "LlmAgent(name='alone')"),

@@ -8,6 +8,13 @@ import time
 from contextlib import suppress
 
 import pytest
+from google.adk.agents import RunConfig
+from google.adk.agents.invocation_context import LlmCallsLimitExceededError
+from google.adk.tools import AgentTool
+from google.adk.workflow import NodeTimeoutError
+
+from adk_lessons import Conversation
+from adk_lessons.errors import ModelError
 from claims import (
     Claim,
     assert_it_fails_after_its_edit,
@@ -18,13 +25,6 @@ from claims import (
     run_with,
     variables_after,
 )
-from google.adk.agents import RunConfig
-from google.adk.agents.invocation_context import LlmCallsLimitExceededError
-from google.adk.tools import AgentTool
-from google.adk.workflow import NodeTimeoutError
-
-from adk_lessons import Conversation
-from adk_lessons.errors import ModelError
 from lesson_runs import source_of
 from teams import PlainRunner, agent, ask, attach, boom, finish, lookup, mode_of, transfer
 

@@ -3,6 +3,8 @@
 import re
 
 import pytest
+
+from adk_lessons.course.copies import lesson
 from claims import (
     Claim,
     assert_it_fails_after_its_edit,
@@ -11,8 +13,6 @@ from claims import (
     revealed_answers,
     run_with,
 )
-
-from adk_lessons.course.copies import lesson
 from lesson_runs import printed, read, source_of
 from quiz import ALL_QUESTIONS
 

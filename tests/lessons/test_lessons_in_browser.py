@@ -260,7 +260,9 @@ def test_on_paper_nothing_is_cut_off_and_answers_are_open(browser, handouts):
             page.emulate_media(media="print")
             assert page.evaluate(STICKING_OUT) == []
         page.goto(handouts[7].as_uri())
-        cause = page.get_by_text("Its instruction describes calls").locator("visible=true")
+        cause = page.get_by_text("needs results, but its children are sub-agents").locator(
+            "visible=true"
+        )
         expect(cause).to_have_count(1)
         page.emulate_media(media="screen")
         expect(cause).to_have_count(0)
