@@ -13,7 +13,7 @@ from IPython.display import Markdown
 from adk_lessons import Conversation
 from adk_lessons.course.handouts import title_and_question
 from adk_lessons.diagrams.live import show
-from adk_lessons.widgets.prediction import Prediction
+from adk_lessons.widgets.prediction import NO_ANSWER, Prediction
 from adk_lessons.wording import listed
 from helpers import Tracer
 
@@ -22,9 +22,6 @@ Team = LlmAgent | Workflow
 # The lesson that teaches each question.
 FIRST_HALF = {"q1": "02", "q2": "02", "q3": "02", "q4": "03", "q5": "03"}
 ALL_QUESTIONS = FIRST_HALF | {"q6": "05", "q7": "06", "q8": "06", "q9": "09", "q10": "11"}
-
-# No question has this option, so `reveal` does not judge such a run.
-GAVE_UP = "the offline model gave up"
 
 
 async def who_replies(team: Team, *messages: str) -> str:
@@ -74,7 +71,7 @@ async def run(team: Team, messages: tuple[str, ...]) -> Conversation:
 def answer(chat: Conversation, agents: list[str]) -> str:
     """Names the agents as a question's options do: in alphabetical order."""
     if chat.trace.gave_up:
-        return GAVE_UP
+        return NO_ANSWER
     return listed(sorted(set(agents))) or "nobody"
 
 

@@ -13,6 +13,9 @@ from ..steps import GAVE_UP, STAND_IN, ModelCall
 from ..tracing.trace import Trace
 from .panel import Panel
 
+# What a function that runs a team can return in place of an answer.
+NO_ANSWER = "the offline model gave up"
+
 
 class _Tracer(Protocol):
     """The Tracer of the `helpers` package, which this package must not import."""
@@ -80,7 +83,7 @@ class Prediction:
 
         `needs` names an agent or tool. A run that never reached it is not judged.
         """
-        if any(_gave_up(run) for run in runs):
+        if answer == NO_ANSWER or any(_gave_up(run) for run in runs):
             return not_judged(self._question)
         if any(getattr(run, "not_understood", "") for run in runs):
             return self._not_judged("the tracer stopped before the end of this run.")

@@ -230,7 +230,7 @@ def test_enter_straight_after_the_last_key_sends_the_whole_message(page):
     panel.get_by_text("Messages:").click()  # Leaving the box sends nothing.
     box.press("Enter")
     expect(panel).to_contain_text(
-        re.compile("You are the model of desk.*Please decide for it", re.S)
+        re.compile("You are the model of desk.*You can decide for it here", re.S)
     )
     panel.get_by_placeholder("Your words").press_sequentially("どうぞ\n")
     expect(panel).to_contain_text(re.compile("Messages: 13.*desk: どうぞ", re.S))
