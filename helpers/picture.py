@@ -92,16 +92,19 @@ def to_mermaid(arrows: list[Arrow], roles: dict[str, str], not_understood: str) 
         note += "\nUse adk_lessons.TracePlugin."
         elements.append(Note(escape(note), lanes[USER], "right of"))
     script: str = SequenceDiagram("", elements).script
-    settings = SETTINGS.format(margin=margin_for(arrows, last_lane=list(lanes)[-1]))
+    last = list(lanes)[-1]
+    settings = SETTINGS.format(margin=margin_for(arrows, last, lanes[last].name))
     return settings + script[script.index("sequenceDiagram") :]
 
 
-def margin_for(arrows: list[Arrow], last_lane: str) -> int:
+def margin_for(arrows: list[Arrow], last_lane: str, title: str) -> int:
     """Mermaid would cut off a long label on a loop of the last lane, so leave room for it."""
     loops = [a.text for a in arrows if a.sender == a.receiver == last_lane]
     lines = [line for text in loops for line in shorten(text, 4).splitlines()]
     longest = max((len(line.encode(errors="replace")) for line in lines), default=0)
-    return max(30, 9 * min(longest, 45) - 60)  # Pixels. A byte is at most about 9 pixels wide.
+    label_width = 20 + 9 * min(longest, 45)  # Pixels. A byte is at most about 9 pixels wide.
+    half_a_lane = min(max(35, 4 * len(title)), 80)
+    return max(30, label_width - half_a_lane)
 
 
 def bars_after(arrow: Arrow, bars: list[Bar]) -> list[Bar]:

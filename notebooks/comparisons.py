@@ -180,7 +180,7 @@ async def compare_patterns(make_team: Callable[[str], LlmAgent]) -> View:
             "who receives the user's answer": question.next_agent,
             "who confirms the booking": trace.turns(2).speaker,
             "who receives the message after the booking": trace.turns(2).next_agent,
-            "the child receives earlier messages": train in childs_request.text,
+            "the child receives messages from before the call": train in childs_request.text,
             "the parent receives the child's tool results": any(
                 "book_room" in text for text in parents_history
             ),

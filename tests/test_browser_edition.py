@@ -141,7 +141,7 @@ def test_the_capstone_is_built_in_the_browser_and_outlasts_a_reload(browser, sit
         cell_named(page, "open-text")
         write_the_planner(page)
         command(page, "notebook:run-all-cells")
-        expect(cell_named(page, "exercise")).to_contain_text("meets 8 of the 8", timeout=PATIENCE)
+        expect(cell_named(page, "exercise")).to_contain_text("meets 9 of the 9", timeout=PATIENCE)
         expect(cell_named(page, "load")).to_contain_text("Using your planner")
 
         page.wait_for_function("!jupyterapp.shell.currentWidget.model.dirty")

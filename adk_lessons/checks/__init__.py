@@ -56,7 +56,7 @@ EXERCISES = {
         Exercise(lesson_09.route_by_weather),
         Exercise(lesson_10.catch_a_guess),
         Exercise(lesson_11.bad_day, expects_errors=True, new_name="failing_service"),
-        Exercise(lesson_11.end_the_loop, expects_errors=True, new_name="call_each_once"),
+        Exercise(lesson_11.call_each_once, expects_errors=True),
         # Only learners' older copies of the lessons have these.
         Exercise(lesson_01.one_more_specialist),
         Exercise(lesson_02.change_desks),

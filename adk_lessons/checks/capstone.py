@@ -6,13 +6,18 @@ So a half-built planner gets ticks for the parts that work, and one crash hides 
 import re
 from collections.abc import Awaitable, Callable
 from functools import partial
+from itertools import permutations
 from typing import Any
 
 from google.adk.agents import LlmAgent
+from google.adk.models import LLMRegistry
 
+from ..adk_internals import CANNOT_RESUME
 from ..course.agent_file import load_root_agent
 from ..course.lesson_setup import current_model
+from ..errors import describe
 from ..exercises import stopped_by, swallowed_error
+from ..models.missing import MissingClient, excuse_a_missing_client
 from ..team.links import named_model
 from ..wording import listed
 from . import lesson_08
@@ -23,6 +28,7 @@ from .player import ADKS_TOOLS, Player
 from .turn import NotYet, Turn
 from .visit import Visit
 
+_STAYS = [("Kyoto", 2), ("Osaka", 3)]
 _YEN_PER_DAY = 1500
 _BICYCLE = "What is the price of a bicycle for {days} days in Kyoto?"
 
@@ -70,30 +76,42 @@ def _loader_for(folder: object) -> Callable[[], object]:
     return partial(load_root_agent, folder)
 
 
+class _Fault(NotYet):
+    """A reason that `_fault` has already worked out."""
+
+
 async def _fault(
     requirement: Callable[[Attempt], Awaitable[None]], attempt: Attempt
-) -> NotYet | None:
+) -> _Fault | None:
     try:
         await requirement(attempt)
+    except _Fault as fault:
+        return fault
     except NotYet as unmet:
         hidden = unmet.trace and swallowed_error(unmet.trace)
-        return NotYet(hidden, unmet.trace) if hidden else unmet
+        return _Fault(hidden or str(unmet), unmet.trace)
     except Exception as error:
         return _crash(error, attempt)
     return None
 
 
-def _crash(error: Exception, attempt: Attempt) -> NotYet:
+def _crash(error: Exception, attempt: Attempt) -> _Fault:
     trace = attempt.visit.chat.trace if attempt.visit else None
     why = stopped_by(error, trace)
-    if trace and (sent := [f'"{step.text}"' for step in trace.of_kind("message")]):
-        why += f" The check had sent {listed(sent)}"
-    return NotYet(why, trace)
+    if trace and CANNOT_RESUME in str(error):  # ADK's own words are about workflows.
+        parent = trace.of_kind("transfer")[-1].receiver if trace.of_kind("transfer") else "it"
+        why = (
+            f"The run stopped, because {parent} started a task just after a transfer. "
+            f"Give {parent} rerun_on_resume=True.\nADK's error: {describe(error)}"
+        )
+    return _Fault(why, trace)
 
 
 async def _new_visit(attempt: Attempt) -> Visit:
     visit = attempt.new_visit(_OfflinePlayer)
     visit.is_first = True  # Each verdict stands alone, so none says "in a new conversation".
+    for node in visit.team:  # Or ADK could not list the tools of an agent with an unknown model.
+        excuse_a_missing_client(node)
     await visit.toolbox.learn(visit.team)
     return visit
 
@@ -136,6 +154,11 @@ async def _model(attempt: Attempt) -> None:
                 f"{agent.name} has no model=, and no parent to inherit one from. "
                 "Outside this notebook, it would use Gemini."
             )
+        if isinstance(model, str) and issubclass(LLMRegistry.resolve(model), MissingClient):
+            raise NotYet(
+                f'{agent.name} has the model "{model}", and ADK has no client for that name. '
+                "Write MODEL = OfflineModel(), and model=MODEL with no quotes."
+            )
         if model is notebooks_model:
             raise NotYet(
                 f"{agent.name} uses current_model(). Outside this notebook, that is Gemini. "
@@ -163,57 +186,80 @@ async def _timetable(attempt: Attempt) -> None:
         later.expect_run("get_weather", city)
 
 
-async def _bookings(attempt: Attempt, expect: Callable[[Turn, Turn, str, int], None]) -> None:
-    """Books as the first message, and then after a question on each other subject."""
-    for opening, city, nights in [
-        (None, "Kyoto", 2),
-        (_ask_about_sights, "Osaka", 3),
-        (_ask_for_the_timetable, "Kyoto", 3),
-    ]:
-        visit = await _new_visit(attempt)
-        if opening:
-            await opening(visit, city)
-        asking = await visit.ask_for_a_room(city)
-        expect(asking, await visit.give_nights(nights), city, nights)
+async def _book(visit: Visit, city: str, nights: int) -> tuple[Turn, Turn]:
+    return await visit.ask_for_a_room(city), await visit.give_nights(nights)
 
 
 async def _booking(attempt: Attempt) -> None:
-    await _bookings(attempt, lesson_08.expect_a_booking)
+    for city, nights in _STAYS:
+        asking, answer = await _book(await _new_visit(attempt), city, nights)
+        lesson_08.expect_a_booking(asking, answer, city, nights)
 
 
-async def _confirmation(attempt: Attempt) -> None:
-    def expect(asking: Turn, answer: Turn, city: str, nights: int) -> None:
+async def _final_reply(attempt: Attempt) -> None:
+    for city, nights in _STAYS:
+        asking, answer = await _book(await _new_visit(attempt), city, nights)
         lesson_08.expect_a_confirmation(asking, answer)
 
-    await _bookings(attempt, expect)
+
+def _own_tools(visit: Visit) -> list[str]:
+    """The learner's tools, less those that only wrap a travel tool."""
+    held = [tool for tools in visit.toolbox.held.values() for tool in tools]
+    own = [tool for tool in held if tool not in ADKS_TOOLS and not visit.toolbox.runs(tool)]
+    return list(dict.fromkeys(own))
+
+
+async def _ask_about_bicycles(visit: Visit, days: int, *tools: str) -> Turn:
+    for tool in tools:
+        visit.toolbox.effects[tool].runs[tool] = {}  # The player then heads for it.
+    return await visit.say(_BICYCLE.format(days=days), *tools, city="Kyoto", nights=days)
 
 
 async def _bicycle(attempt: Attempt) -> None:
     """The tool may have any name, so each tool that the learner wrote is tried."""
-    toolbox = (await _new_visit(attempt)).toolbox
-    held = [tool for tools in toolbox.held.values() for tool in tools if tool not in ADKS_TOOLS]
-    own = [tool for tool in held if not toolbox.runs(tool)]
     faults = []
-    for tool in dict.fromkeys(own):
+    for tool in _own_tools(await _new_visit(attempt)):
         if not (fault := await _fault(partial(_expect_prices, tool), attempt)):
             return
         faults.append(fault)
     if not faults:
-        raise NotYet("No agent has a tool of your own yet.")
-    raise NotYet(" ".join(map(str, faults)), faults[0].trace)
+        raise NotYet("No agent has a tool of your own yet. Add your function to an agent's tools.")
+    raise _Fault(" ".join(map(str, faults)), faults[0].trace)
 
 
 async def _expect_prices(tool: str, attempt: Attempt) -> None:
     for days in (3, 7):
-        visit = await _new_visit(attempt)
-        visit.toolbox.effects[tool].runs[tool] = {}  # The player then heads for it.
-        turn = await visit.say(_BICYCLE.format(days=days), tool, city="Kyoto", nights=days)
+        turn = await _ask_about_bicycles(await _new_visit(attempt), days, tool)
         price = days * _YEN_PER_DAY
         told = " ".join(reply.text for reply in turn.replies)
-        if not re.search(rf"(?<!\d){price}(?!\d)", re.sub(r"(?<=\d)[, _](?=\d{3})", "", told)):
-            calls = [step for step in turn.trace.of_kind("tool_call") if step.receiver == tool]
-            ran = f"{tool}({calls[-1].text}) ran" if calls else f"{tool} did not run"
-            turn.fail(f'the reply should give the price {price}. {ran}, and the reply was "{told}"')
+        if re.search(rf"(?<!\d){price}(?!\d)", re.sub(r"(?<=\d)[, _](?=\d{3})", "", told)):
+            continue
+        calls = [step for step in turn.trace.of_kind("tool_call") if step.receiver == tool]
+        results = [step for step in turn.trace.of_kind("tool_result") if step.sender == tool]
+        what = f"{tool} gave no result."
+        if calls and results:
+            what = f"{tool}({calls[-1].text}) returned {results[-1].text}."
+        turn.fail(f'the reply should give the price {price}. {what} The reply was "{told}"')
+
+
+async def _any_order(attempt: Attempt) -> None:
+    """Tries each subject just after each other one."""
+    for subjects in permutations(["sights", "timetable", "room", "bicycle"], 2):
+        visit = await _new_visit(attempt)
+        own_tools = [tool for tool in _own_tools(visit) if not visit.toolbox.takes_notes(tool)]
+        for subject in subjects:
+            if subject == "sights":
+                (await _ask_about_sights(visit, "Kyoto")).expect_run("find_sights", "Kyoto")
+            elif subject == "timetable":
+                (await _ask_for_the_timetable(visit, "Kyoto")).expect_run("get_timetable", "Kyoto")
+            elif subject == "room":
+                message = "Book a room in Kyoto for two nights."
+                turn = await visit.say(
+                    message, "book_room", city="Kyoto", nights=2, takes_notes=True
+                )
+                turn.expect_booking("Kyoto", 2)
+            else:  # The requirement Bicycle judges the answer.
+                await _ask_about_bicycles(visit, 2, *own_tools)
 
 
 _REQUIREMENTS = {
@@ -223,6 +269,7 @@ _REQUIREMENTS = {
     "Follow-up": _follow_up,
     "Timetable": _timetable,
     "Booking": _booking,
-    "Confirmation": _confirmation,
+    "Final reply": _final_reply,
     "Bicycle": _bicycle,
+    "Any order": _any_order,
 }

@@ -38,7 +38,8 @@ async def share_a_fact(attempt: Attempt) -> None:
         if _received(request) == _received(other_request):
             dinner.fail(
                 f"{request.agent} should have received the fact, but it received the same as for "
-                f'a traveller who said "{message}" {_state_after(telling)}'
+                f'a traveller who said "{message}" Both times, its history was: '
+                f"{request.history[0].text}\n{_state_after(telling)}"
             )
 
     # Lengths are compared, because an instruction may have the time or an id in it.

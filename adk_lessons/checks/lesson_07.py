@@ -75,6 +75,10 @@ async def missing_output(attempt: Attempt) -> None:
     turn.expect_told(turn.expect_run("find_trains", "Kyoto"))
     _expect_stored(turn)
 
+    visit = attempt.new_visit()  # A question to the user is a reply too.
+    await visit.say("Hello.")
+    _expect_stored(await visit.say("Find me a train.", "find_trains"))
+
 
 def _expect_stored(turn: Turn) -> None:
     stored = turn.state.get("answer")

@@ -72,7 +72,7 @@ def expect_one_subject_each(visit: Visit) -> None:
         for tools in SUBJECTS:
             examples += [tool for tool in tools if agent in visit.toolbox.holders(tool)][:1]
         if len(examples) > 1:
-            raise NotYet(f"{agent} has the tools of several specialists: {listed(examples)}.")
+            raise NotYet(f"{agent} has the tools of several subjects: {listed(examples)}.")
 
 
 def expect_a_quick_follow_up(sights: Turn, weather: Turn, city: str) -> None:

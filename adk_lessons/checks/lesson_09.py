@@ -89,6 +89,11 @@ def _set_forecast(forecast: str, use: Use) -> None:
         use.result["forecast"] = forecast
 
 
+def _output_of(agent: str, turn: Turn) -> str:
+    outputs = [step.text for step in turn.trace.of_kind(OUTPUT) if step.sender == agent]
+    return f'The output of {agent} was "{outputs[0]}"' if outputs else ""
+
+
 async def rainy_day(attempt: Attempt, aloud: bool = False) -> None:
     """Each city gets both kinds of weather, so only a route that reads the forecast is right."""
     tools = {"rain": "find_restaurants", "sunny": "find_sights"}
@@ -97,9 +102,17 @@ async def rainy_day(attempt: Attempt, aloud: bool = False) -> None:
         visit = attempt.new_visit()
         visit.change_result = partial(_set_forecast, forecast)
         turn = await _plan_the_day(visit, city, "get_weather", *tools.values())
-        turn.expect_run("get_weather", city)
+        weather = turn.expect_run("get_weather", city)
         for use in turn.errand.uses:
             if use.tool in tools.values() and use.tool != tools[forecast]:
-                turn.fail(f'the forecast was "{forecast}", but {use.agent} ran {use.tool}.')
+                turn.fail(
+                    f'the forecast was "{forecast}", but {use.agent} ran {use.tool}. '
+                    f"{_output_of(weather.agent, turn)}"
+                )
+        if not turn.uses(tools[forecast]) and not turn.trace.of_kind("route"):
+            turn.fail(
+                f"{tools[forecast]} should have run, but it did not, and no node chose a route. "
+                "To choose one, a function returns Event(route=...)."
+            )
         found = turn.expect_run(tools[forecast], city)
         turn.expect_told(found, replies=_last_replies(turn, aloud) if aloud else None)

@@ -52,8 +52,8 @@ async def catch_a_guess(attempt: Attempt) -> None:
     for fault, script in _FAULTS.items():
         trace = await _run(script)
         if not await _objection(test, trace):
-            why = "no assert in your test failed. What a test returns does not count."
-            raise NotYet(f"This team {fault}, and {why}", trace)
+            why = "An assert in your test should have failed, but none did."
+            raise NotYet(f"This team {fault}. {why}", trace)
 
 
 async def _run(script: list[object], as_task: bool = False) -> Trace:

@@ -6,7 +6,7 @@ from google.adk.agents.invocation_context import LlmCallsLimitExceededError
 
 from ..errors import describe
 from ..models.offline.reading import parsed
-from ..wording import counted
+from ..wording import counted, listed
 from .engine import Attempt
 from .facts import times_in
 from .inbox import Inbox
@@ -25,6 +25,7 @@ async def bad_day(attempt: Attempt) -> None:
     _expect_no_trains(await _ask_for_trains(visit, "Hiroshima"))
     turn = await _ask_for_trains(visit, "Kyoto")
     _expect_trains(turn, "Kyoto")
+    await _try_the_other_tool(attempt, visit)
     if not turn.uses("railway_status"):
         return  # In older copies of the lesson, the slow city cannot be changed.
 
@@ -36,6 +37,26 @@ async def bad_day(attempt: Attempt) -> None:
     except NotYet as unmet:
         why = f"This time the service was slow for Kanazawa, and not for Hiroshima. {unmet}"
         raise NotYet(why, unmet.trace) from None
+
+
+class _PrefersTheLastTool(Player):
+    def move(self, inbox: Inbox) -> Move:
+        inbox.offers = dict(reversed(inbox.offers.items()))
+        return super().move(inbox)
+
+
+async def _try_the_other_tool(attempt: Attempt, first: Visit) -> None:
+    """A safe tool does not help if the model can still choose the unsafe one beside it."""
+    for agent, held in first.toolbox.held.items():
+        tools = [tool for tool in held if "find_trains" in first.toolbox.runs(tool)]
+        if len(tools) > 1:
+            visit = attempt.new_visit(_PrefersTheLastTool)
+            try:
+                for city in ("Osaka", "Hiroshima"):
+                    _expect_no_trains(await _ask_for_trains(visit, city))
+            except NotYet as unmet:
+                why = f"The model of {agent} can choose {listed(tools, 'or')}."
+                raise NotYet(f"{why} This time it chose the last. {unmet}", unmet.trace) from None
 
 
 def _make_kanazawa_slow(use: Use) -> None:
@@ -124,3 +145,30 @@ async def end_the_loop(attempt: Attempt) -> None:
             if (count := len(turn.uses(tool))) != 1:
                 turn.fail(f"{tool} should have run once, but it ran {counted(count, 'time')}.")
         turn.expect_told(*(turn.expect_run(tool, city) for tool in tools))
+
+
+class _Repeats(Player):
+    """The root agent calls its first specialist, and then calls it again in other words."""
+
+    replaces_real_models = True
+
+    def move(self, inbox: Inbox) -> Move:
+        if inbox.name != self.team[0].name or not inbox.results:
+            return super().move(inbox)
+        child = inbox.results[0].tool
+        if len(inbox.results) > 1 or child not in inbox.offers:
+            return "That is all."
+        self.errand.taken_by.clear()  # So that the child would do the work again.
+        offer = inbox.offers[child]
+        arguments = self.arguments(offer, self.form(offer, inbox), inbox)
+        if "request" in arguments:
+            arguments["request"] += " Please look again."
+        return [(child, arguments)]
+
+
+async def call_each_once(attempt: Attempt) -> None:
+    await end_the_loop(attempt)
+    visit = attempt.new_visit(_Repeats)
+    turn = await visit.say("Find me a train to Kyoto.", "find_trains", city="Kyoto")
+    if len(turn.uses("find_trains")) > 1:
+        turn.fail(f"{visit.root} called one child twice, in other words, and the child ran twice.")

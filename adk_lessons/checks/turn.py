@@ -155,7 +155,7 @@ class Turn:
         if not holders:
             missing = f"No agent in the team of {self.root} has {tool}."
             if set(self.toolbox.effects) - set(travel_tools()):  # The learner wrote a tool.
-                missing += " No other tool ran it."
+                missing += " None of your own tools called it."
             return f"{missing} {self._course}" if self.trace.of_kind("tool_call") else missing
         is_held = self.receiver in self.tasks and not self.trace.of_kind("result", "transfer")
         if is_held and self.receiver not in holders:
@@ -190,7 +190,7 @@ class Turn:
     @property
     def _course(self) -> str:
         """Who had the message, which tools they called, and the last reply."""
-        events = [f"The message went to {self.receiver}."]
+        events = [f"The message went to {self.receiver or 'no agent'}."]
         for step in self.trace.of_kind("transfer"):
             events.append(f"{step.sender} transferred to {step.receiver}.")
         if self._has_left_the_root:

@@ -10,6 +10,10 @@ from google.adk.workflow import BaseNode
 from ..team.links import named_model
 
 
+class MissingClient(BaseLlm):
+    """Stands for a model's name that ADK cannot resolve."""
+
+
 def excuse_a_missing_client(agent: BaseNode) -> None:
     """ADK looks a model's name up before any plugin is asked. This gives the name an entry."""
     if not (isinstance(agent, LlmAgent) and isinstance(name := named_model(agent), str) and name):
@@ -19,7 +23,7 @@ def excuse_a_missing_client(agent: BaseNode) -> None:
     except ValueError as error:
         not_found = str(error)
 
-        class Missing(BaseLlm):
+        class Missing(MissingClient):
             """A run that does call it gets ADK's own error."""
 
             @classmethod

@@ -205,4 +205,6 @@ class ModelSeat:
 def reason_for_giving_up(response: LlmResponse) -> str:
     """What to tell the learner if the offline model could not decide. Otherwise empty."""
     reason = (response.custom_metadata or {}).get(GAVE_UP)
-    return f"The offline model cannot decide: {reason} You can decide for it here." if reason else ""
+    return (
+        f"The offline model cannot decide: {reason} You can decide for it here." if reason else ""
+    )

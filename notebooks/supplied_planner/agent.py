@@ -43,6 +43,7 @@ booking = LlmAgent(
         "If the traveller changes the subject, finish the task without a booking."
     ),
     tools=[book_room],
+    disallow_transfer_to_peers=True,  # A task must not transfer to a sibling.
 )
 
 root_agent = LlmAgent(

@@ -347,6 +347,7 @@ DESIGNS = {
             lambda: desk(kid("rail", AgentTool(kid("ask", find_trains_live, timeout=1)), **CATCH)),
         ],
         {
+            "chose the last": lambda: desk(kid("rail", in_time, find_trains_live, **CATCH)),
             "slow for Kanazawa": lambda: desk(kid("rail", not_to_hiroshima, **CATCH)),
             "raised ConnectionError": lambda: desk(kid("rail", in_time), **CATCH),
             "still waiting after 2": lambda: desk(kid("rail", find_trains_live, **CATCH)),
@@ -516,6 +517,9 @@ DESIGNS = {
                 dining(instruction=f"The traveller is vegetarian. {NEEDS}"), tools=[note_need]
             ),
             "every user shares": lambda: calling(dining(**FOR_ALL), tools=[note_for_all]),
+            'history was: {"city"': lambda: calling(
+                dining(input_schema=create_model("Meal", city=City))
+            ),
             "Nothing wrote the fact": lambda: calling(dining(instruction=NEEDS)),
             "the whole history": lambda: desk(dining(**INFORMED)),
         },
@@ -640,6 +644,7 @@ DESIGNS = {
             "the reply of desk": lambda: desk(rail(**OUT)),
             "the reply of rail": lambda: desk(rail(output_key="reply"), **OUT),
             "was None": lambda: calling(rail(), output_key="Answer"),
+            '"Find me a train."), state': lambda: desk(rail(**TASK), **OUT),
         },
     ),
     "not_stored": (
@@ -846,6 +851,33 @@ DESIGNS["hotel_specialist"] = (
 )
 
 
+def twice_in_all(tool, args, tool_context):
+    tool_context.state["temp:calls"] = calls = tool_context.state.get("temp:calls", 0) + 1
+    return {"error": "Enough."} if calls > 2 else None
+
+
+def once_in_these_words(tool, args, tool_context):
+    return once(f"temp:{args}")(tool, args, tool_context)
+
+
+DESIGNS["call_each_once"] = (
+    [
+        lambda: calling(rail(), lodging(), before_tool_callback=once("temp:")),
+        lambda: calling(lodging(), rail(), before_tool_callback=once("temp:ran_")),
+        lambda: desk(rail(**ONCE), lodging(**ONCE), before_tool_callback=once("temp:")),
+    ],
+    {
+        "the child ran twice": lambda: calling(
+            rail(), lodging(), before_tool_callback=twice_in_all
+        ),
+        "in other words": lambda: calling(
+            rail(), lodging(), before_tool_callback=once_in_these_words
+        ),
+        "until the limit": lambda: calling(rail(), lodging()),
+    },
+)
+
+
 def test_every_exercise_has_three_right_designs_and_three_wrong():
     judges = {exercise.judge.__name__ for exercise in EXERCISES.values()}
     assert set(DESIGNS) == judges - {"catch_a_guess", "build_planner"}  # These have other tests.
@@ -912,7 +944,7 @@ def by_pytest_fail(trace):
         (asserting(lambda t: [s.turn for s in t.of_kind("tool_call")] == [2]), "meets the req"),
         (asserting(lambda t: False), "\nassert condition(trace)"),
         (asserting(lambda t: [(s.turn, s.text[-1]) for s in bookings(t)] == [(2, "2")]), "✓"),
-        (lambda trace: False, "no assert in your test failed"),
+        (lambda trace: False, "should have failed, but none did"),
         (asserting(lambda t: not bookings(t.turns(1))), "only said that it had booked"),
         (asserting(lambda t: bookings(t)[0].turn == 2), "booked twice"),
         (asserting(lambda t: [s.turn for s in bookings(t)] == [2]), "wrong number"),

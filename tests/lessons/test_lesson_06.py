@@ -26,7 +26,7 @@ who asks for the number of nights | hotels | desk | desk | hotels
 who receives the user's answer | hotels | desk | desk | hotels
 who confirms the booking | hotels | desk | desk | desk
 who receives the message after the booking | hotels | desk | desk | desk
-the child receives earlier messages | yes | no | no | no
+the child receives messages from before the call | yes | no | no | no
 the parent receives the child's tool results | yes | no | no | no
 the child's events are in the parent's session | yes | no | yes | yes
 model calls for a booking in one message | 3 | 4 | 4 | 4
@@ -166,6 +166,13 @@ async def test_a_transfer_to_a_sibling_ends_a_task():
     trace = await converse(agent("boss", ask("kid"), "ok", sub_agents=kids), "Book.", "Trains?")
     assert [reply.sender for reply in trace.turns(2).of_kind("reply")] == ["other", "boss"]
     assert [result.text for result in trace.of_kind("result")] == ["null"]
+
+
+async def test_after_a_tasks_transfer_to_a_sibling_the_parent_misses_new_messages():
+    kids = [agent("kid", "How many?", transfer("other"), mode="task"), agent("other", "Trains.")]
+    boss = agent("boss", ask("kid"), "ok", "ok", sub_agents=kids)
+    last = (await converse(boss, "Book.", "Trains?", "THIRD")).turns(3)
+    assert last.sent_to("boss").chars and "THIRD" not in last.sent_to("boss").text
 
 
 async def test_the_two_settings_remove_a_tasks_transfer_tool():

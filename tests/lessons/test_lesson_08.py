@@ -73,11 +73,11 @@ WRONG = {
     ),
     "booking as a sub-agent": (
         edited((TASK, "")),
-        {"Confirmation": "planner should have given the last reply, but booking did"},
+        {"Final reply": "planner should have given the last reply, but booking did"},
     ),
     "booking as single_turn": (
         edited((TASK, '    mode="single_turn",\n')),
-        {"Booking": "booking did not receive the city", "Confirmation": "No room was booked"},
+        {"Booking": "booking did not receive the city", "Final reply": "No room was booked"},
     ),
     "destination as an AgentTool": (
         edited((CHILDREN, "[booking]"), ("transport)]", "transport), AgentTool(destination)]")),
@@ -85,7 +85,24 @@ WRONG = {
     ),
     "no rerun_on_resume": (
         edited(("rerun_on_resume=True,", "")),
-        {"Booking": "needs rerun_on_resume=True", "Confirmation": "The same reason"},
+        {"Any order": "Give planner rerun_on_resume=True"},
+    ),
+    "no rerun_on_resume, after the bicycle": (
+        edited(
+            ("rerun_on_resume=True,", ""),
+            ("[find_sights, get_weather]", "[get_bicycle_price]"),
+            (", get_bicycle_price]", "]"),
+            ("transport)]", "transport), find_sights, get_weather]"),
+        ),
+        {"Any order": "Give planner rerun_on_resume=True"},
+    ),
+    "an unknown model": (
+        edited(('"transport",\n    model=MODEL,', '"transport", model="MODEL",')),
+        {"Model": 'transport has the model "MODEL"'},
+    ),
+    "a tool with no result": (
+        edited(('return {"price"', '{"price"')),
+        {"Bicycle": "returned null"},
     ),
     "no description": (
         edited(('description="Books rooms.",', "")),
@@ -103,11 +120,19 @@ WRONG = {
     "a missing tool": (edited(("[find_trains, ", "[")), {"Tools": "has find_trains."}),
     "an unused tool": (edited((", get_bicycle_price]", "]")), {"Bicycle": "No agent has a tool"}),
     "a fixed price": (edited(("1500 * days", "4500")), {"Bicycle": "the price 10500"}),
-    "a wrong price": (edited(("1500 * days", "15000 * days")), {"Bicycle": "(days=3) ran"}),
-    "a tool that raises": (edited(("1500 * days", "rate * days")), {"Bicycle": "NameError"}),
+    "a wrong price": (edited(("1500 * days", "15000 * days")), {"Bicycle": "(days=3) returned"}),
+    "a tool that raises": (
+        edited(("1500 * days", "rate * days")),
+        {"Bicycle": "The run stopped. NameError", "Any order": "The run stopped. NameError"},
+    ),
     "no booking yet": (
         edited((CHILDREN, "[destination]")),
-        {"Tools": "has book_room", "Booking": "book_room", "Confirmation": "No room was booked"},
+        {
+            "Tools": "has book_room",
+            "Booking": "book_room",
+            "Final reply": "No room was booked",
+            "Any order": "book_room",
+        },
     ),
 }
 
@@ -138,7 +163,7 @@ def test_a_right_design_gets_a_tick_for_each_requirement(shell, name):
 def test_a_wrong_design_fails_only_what_it_breaks(shell, name):
     source, expected = WRONG[name]
     verdict = verdict_on(shell, source)
-    faults = dict(re.findall(r"^✗ ([\w-]+): (.*?)(?=^[✓✗]|\Z)", verdict, re.M | re.S))
+    faults = dict(re.findall(r"^✗ (\w[\w -]*): (.*?)(?=^[✓✗]|\Z)", verdict, re.M | re.S))
     assert verdict.startswith("✗ Not yet.") and faults.keys() == expected.keys(), verdict
     assert all(expected[name] in why for name, why in faults.items()), verdict
     assert verdict.count("✓") == len(REQUIREMENTS) - len(faults)
@@ -163,7 +188,7 @@ def test_a_file_that_does_not_load_gets_its_cause(shell, source, words):
 
 def test_the_first_hint_is_a_file_that_loads(shell):
     start = re.search(r"```python\n(.*?)```", source_of(8, "hints"), re.S)[1]
-    assert "meets 2 of the 8" in verdict_on(shell, start)
+    assert "meets 2 of the 9" in verdict_on(shell, start)
 
 
 def test_each_hint_is_closed_and_apart():

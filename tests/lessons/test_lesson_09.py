@@ -69,7 +69,7 @@ CLAIMS = [
     ),
     Claim(
         9,
-        "Both also print the answer of each agent in the workflow",
+        "They print each agent's answer and each message",
         "runner",
         lambda v: authors(v.out) == ["transport", "hotels", "trip"],
         ONLY_A_STRING,
@@ -330,3 +330,39 @@ async def test_a_sequence_goes_on_after_a_route():
 async def test_an_agent_that_has_a_parent_stops_a_workflow():
     agent("parent", sub_agents=[child := agent("a", "A")])
     assert asked(await chat_with(flow(child, agent("b", "B")))) == ["a"]
+
+
+async def test_after_a_node_with_no_output_an_agent_receives_the_users_message():
+    inputs = []
+
+    def nothing(node_input):
+        inputs.append(node_input)
+
+    def nothing_again(node_input):
+        inputs.append(node_input)
+
+    edges = [("START", agent("first", "ONE"), nothing, nothing_again, agent("last", "TWO"))]
+    await (chat := Conversation(Workflow(name="steps", edges=edges))).say("MESSAGE")
+    assert inputs == ["ONE", None]
+    assert [row.text for row in chat.trace.sent_to("last").history] == ["MESSAGE"]
+
+
+def test_a_later_node_in_chat_mode_is_refused():
+    with pytest.raises(ValueError, match="chat"):
+        Workflow(name="steps", edges=[("START", agent("first"), agent("last", mode="chat"))])
+
+
+@pytest.mark.parametrize(
+    ("choice", "words"),
+    [
+        ('Event(route="rain" if node_input == "rain" else "sun")', 'was "The forecast is rain.'),
+        ('"rain"', "no node chose a route"),
+    ],
+)
+def test_the_route_exercise_says_what_the_function_got_or_forgot(choice, words):
+    attempt = f"""def pick(node_input: str): return {choice}
+edges = [("START", weather, pick), (pick, {{"rain": dining, "sun": sights}})]
+await check("route_by_weather", Workflow(name="day", edges=edges))"""
+    with notebook_shell() as shell:
+        shell.run(source_of(9, "setup", "day-agents"))
+        assert words in printed(shell.run(attempt))

@@ -242,3 +242,25 @@ async def test_the_references_retry_plugin_lets_the_model_reply():
     await (chat := Conversation(names["app"])).say("Go.")
     assert len(texts(chat, "tool_call")) == 2 and texts(chat, "reply") == ["Sorry."]
     assert "Do not attempt to use" in chat.trace.sent_to("a").history[-1].text
+
+
+async def test_the_callbacks_that_cannot_handle_a_failure():
+    callers = []
+
+    def on_error(tool, args, tool_context, error):
+        callers.append(tool_context.agent_name)
+        return {"error": "Later."}
+
+    def fails():
+        raise ConnectionError
+
+    async def waits():
+        await asyncio.sleep(60)
+
+    kid = agent("kid", ("fails", {}), tools=[fails], mode="single_turn")
+    boss = agent("boss", ask("kid"), "ok", sub_agents=[kid], on_tool_error_callback=on_error)
+    await Conversation(boss).say("Go.")
+    kid = agent("kid", ("waits", {}), tools=[waits], timeout=0.2, on_tool_error_callback=on_error)
+    with pytest.raises(NodeTimeoutError):
+        await Conversation(agent("boss", ask("kid"), tools=[AgentTool(kid)])).say("Go.")
+    assert "boss" not in callers

@@ -160,7 +160,7 @@ def test_the_capstone_is_written_in_labs_editor(lab, browser):
         run_all(page)
         write_the_planner(page)
         run_all(page)
-        expect(page.get_by_text("meets 8 of the 8")).to_be_visible()
+        expect(page.get_by_text("meets 9 of the 9")).to_be_visible()
         expect(page.get_by_text("Using your planner")).to_be_visible()
     shutil.rmtree(lab.folder / "my_planner")
 

@@ -103,7 +103,7 @@ async def test_with_no_match_it_gives_up_in_one_line_and_the_trace_knows(how):
     trace = await talk(nursery(how), "Hello!", "Sing a song")
     assert replies(trace) == [
         "I can help with: gardener, shop.",
-        "The offline model gives up: no word matches gardener or shop.",
+        "The offline model gives up: no word matches the name or description of gardener or shop.",
     ]
     assert [trace.turns(1).gave_up, trace.turns(2).gave_up, trace.gave_up] == [False, True, True]
 

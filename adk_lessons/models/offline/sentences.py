@@ -81,17 +81,17 @@ def declined(last_reply: str) -> str:
 
 def no_match(names: list[str], overheard: list[Any]) -> GiveUp:
     """`overheard` is from the turn before. The message may be meant as an answer to it."""
-    reason = f"no word matches {listed(names, 'or')}."
+    reason = f"no word matches the name or description of {listed(names, 'or')}."
     if overheard and is_question(said := str(overheard[-1])):
         return GiveUp(
             f'it cannot read this message as an answer to "{said.partition(" said: ")[2]}", and '
-            f"{reason} Please start again, and answer with only the value."
+            f"{reason} It needs an answer with only the value."
         )
     return GiveUp(reason)
 
 
 def unreadable_answer(tool: Option, name: str) -> GiveUp:
-    reason = f"it cannot read a value for {name} in this message. Please start again"
+    reason = f"it cannot read a value for {name} in this message"
     if tool.fields[name].get("type") == "string" and "enum" not in tool.fields[name]:
-        return GiveUp(f"{reason}, and put your answer in double quotes.")
-    return GiveUp(f"{reason}, and answer with only the value.")
+        return GiveUp(f"{reason}. It reads text only in double quotes.")
+    return GiveUp(f"{reason}. It needs an answer with only the value.")
