@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from adk_lessons.course.agent_file import load_root_agent
+from adk_lessons.checks.agent_file import load_root_agent
 
 __all__ = ["create_project", "load_root_agent", "planner_folder"]
 

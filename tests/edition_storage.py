@@ -45,7 +45,8 @@ def stored(page, name):
 
 
 def wait_until_saved(page):
-    page.wait_for_function("!jupyterapp.shell.currentWidget.context.model.dirty", polling=100)
+    is_dirty = "jupyterapp.shell.currentWidget?.context?.model.dirty"  # A tab may be opening.
+    page.wait_for_function(f"{is_dirty} === false", polling=100)
 
 
 def type_in_a_cell(page, text):

@@ -2,6 +2,7 @@
 
 lesson_NN.py      what each exercise of that lesson expects
 capstone.py       judges the agent.py that a learner writes in lesson 08
+agent_file.py     loads that file
 engine.py         runs one exercise, and shows the verdict
 visit.py          one traveller's conversation with the team
 turn.py           what happened after one message, and the expectations that lessons share

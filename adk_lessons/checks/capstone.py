@@ -13,7 +13,6 @@ from google.adk.agents import LlmAgent
 from google.adk.models import LLMRegistry
 
 from ..adk_internals import CANNOT_RESUME
-from ..course.agent_file import load_root_agent
 from ..course.lesson_setup import current_model
 from ..errors import describe
 from ..exercises import stopped_by, swallowed_error
@@ -21,6 +20,7 @@ from ..models.missing import MissingClient, excuse_a_missing_client
 from ..team.links import named_model
 from ..wording import listed
 from . import lesson_08
+from .agent_file import load_root_agent
 from .engine import Attempt
 from .fields import Form
 from .inbox import Inbox, Offer

@@ -128,7 +128,8 @@ def write_handouts(folder: Path) -> list[Path]:
     from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
     folder.mkdir(parents=True, exist_ok=True)
-    for path in [LESSONS / "travel.py", LESSONS / "catalogue.py", *LESSONS.glob("*.md")]:
+    linked = [LESSONS / name for name in ("travel.py", "catalogue.py", "quiz.py")]
+    for path in [*linked, *LESSONS.glob("*.md")]:
         new_cell: Any = new_markdown_cell if path.suffix == ".md" else new_code_cell
         _write(new_notebook(cells=[new_cell(path.read_text(encoding="utf-8"))]), path, folder)
     rows = ["# Delegation in Google's ADK", "", "| lesson | question |", "|---|---|"]
