@@ -1,5 +1,6 @@
 """The trip planner's folder, for lessons 08 and 10. Nothing here overwrites a file."""
 
+import sys
 from pathlib import Path
 
 from adk_lessons.checks.agent_file import load_root_agent
@@ -18,6 +19,14 @@ def create_project() -> None:
             Path(YOURS, name).touch()
     state = "has your work in it" if _is_started() else "is ready, and empty"
     print(f"{YOURS}/agent.py {state}.")
+    # Over plain HTTP, the browser edition's Python has its own copy of the folder.
+    if sys.platform == "emscripten" and not Path("/drive").is_dir():
+        print(
+            "On this site, Python cannot read the files that you edit, so do not open that file.\n"
+            "Add a new cell to this lesson, and write your planner in that cell.\n"
+            f"Make this the cell's first line: %%writefile {YOURS}/agent.py\n"
+            "Run the cell after each change, and again after you reload the page."
+        )
 
 
 def _is_started() -> bool:

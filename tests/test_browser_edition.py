@@ -154,6 +154,19 @@ def test_the_capstone_is_built_in_the_browser_and_outlasts_a_reload(browser, sit
         expect(cell).to_contain_text(re.compile("has your work.*Using your.*KYO-2N", re.S))
 
 
+def test_over_plain_http_the_capstone_is_written_in_a_cell(browser, site):
+    with visit(browser, site) as page:
+        open_lesson(page, site.url.replace("127.0.0.1", CLASSROOM), lesson(8))
+        run_from_the_top(page, lesson(8))
+        first_line = "%%writefile my_planner/agent.py"
+        expect(cell_named(page, "create")).to_contain_text(first_line)
+        solution = (ROOT / "notebooks/supplied_planner/agent.py").read_text(encoding="utf-8")
+        writing = run_instead(page, "load", f"{first_line}\n{solution}")
+        expect(writing).to_contain_text("writing my_planner")
+        verdict = run_instead(page, "exercise", source_of(8, "exercise"))
+        expect(verdict).to_contain_text("meets 9 of the 9", timeout=PATIENCE)
+
+
 def test_two_lessons_and_each_kind_of_widget(browser, site):
     with visit(browser, site) as page:
         open_lesson(page, site.url, lesson(2))
