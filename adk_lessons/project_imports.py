@@ -66,12 +66,12 @@ def _misplaced(module: str, folder: Path) -> str:
     if "." in module:  # Python has found its package, so that is not misplaced.
         return ""
     if _holds(folder, module):
-        return f"ADK imports the folder as a package, so write: from .{module} import ..."
+        return f"The folder is loaded as a package, so write: from .{module} import ..."
     for depth in range(1, _FOLDERS_BELOW + 1):
         for inner in sorted(folder.glob("[!.]*/" * depth)):
             if "site-packages" not in inner.parts and _holds(inner, module):
                 name = ".".join([*inner.relative_to(folder.parent).parts, module])
-                return f"ADK imports the folder as a package, so write: from {name} import ..."
+                return f"The folder is loaded as a package, so write: from {name} import ..."
     for above in folder.parents[:_FOLDERS_ABOVE]:
         for home in (above, above / "src"):
             if _holds(home, module) or home / module in folder.parents:

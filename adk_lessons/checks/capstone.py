@@ -107,12 +107,15 @@ def _crash(error: Exception, attempt: Attempt) -> _Fault:
     return _Fault(why, trace)
 
 
-async def _new_visit(attempt: Attempt) -> Visit:
+async def _new_visit(attempt: Attempt, *needed: str) -> Visit:
+    """Fails at once if the team does not have the `needed` travel tools yet."""
     visit = attempt.new_visit(_OfflinePlayer)
     visit.is_first = True  # Each verdict stands alone, so none says "in a new conversation".
     for node in visit.team:  # Or ADK could not list the tools of an agent with an unknown model.
         excuse_a_missing_client(node)
     await visit.toolbox.learn(visit.team)
+    if missing := [tool for tool in needed if not visit.toolbox.holders(tool)]:
+        raise NotYet(f"No agent in the team of {visit.root} has {listed(missing, 'or')} yet.")
     return visit
 
 
@@ -127,11 +130,8 @@ async def _ask_for_the_timetable(visit: Visit, city: str) -> Turn:
 
 
 async def _tools(attempt: Attempt) -> None:
-    visit = await _new_visit(attempt)
-    lesson_08.expect_one_subject_each(visit)
     tools = [tool for subject in lesson_08.SUBJECTS for tool in subject]
-    if missing := [tool for tool in tools if not visit.toolbox.holders(tool)]:
-        raise NotYet(f"No agent in the team of {visit.root} has {listed(missing, 'or')}.")
+    lesson_08.expect_one_subject_each(await _new_visit(attempt, *tools))
 
 
 async def _descriptions(attempt: Attempt) -> None:
@@ -168,7 +168,7 @@ async def _model(attempt: Attempt) -> None:
 
 async def _follow_up(attempt: Attempt) -> None:
     for city in ("Kyoto", "Osaka"):
-        visit = await _new_visit(attempt)
+        visit = await _new_visit(attempt, "find_sights", "get_weather")
         sights = await _ask_about_sights(visit, city)
         weather = await visit.say("And the weather?", "get_weather")
         lesson_08.expect_a_quick_follow_up(sights, weather, city)
@@ -176,8 +176,11 @@ async def _follow_up(attempt: Attempt) -> None:
 
 async def _timetable(attempt: Attempt) -> None:
     for city in ("Kyoto", "Osaka"):
-        visit = await _new_visit(attempt)
-        await _ask_about_sights(visit, city)
+        visit = await _new_visit(attempt, "get_timetable")
+        if not visit.toolbox.holders("get_weather"):
+            raise NotYet("Add get_weather first. The check needs a second subject to judge this.")
+        if visit.toolbox.holders("find_sights"):
+            await _ask_about_sights(visit, city)
         timetable = await _ask_for_the_timetable(visit, city)
         # Another agent can receive the timetable only when it runs again.
         later = await visit.say(f"What is the weather in {city}?", "get_weather")
@@ -192,13 +195,13 @@ async def _book(visit: Visit, city: str, nights: int) -> tuple[Turn, Turn]:
 
 async def _booking(attempt: Attempt) -> None:
     for city, nights in _STAYS:
-        asking, answer = await _book(await _new_visit(attempt), city, nights)
+        asking, answer = await _book(await _new_visit(attempt, "book_room"), city, nights)
         lesson_08.expect_a_booking(asking, answer, city, nights)
 
 
 async def _final_reply(attempt: Attempt) -> None:
     for city, nights in _STAYS:
-        asking, answer = await _book(await _new_visit(attempt), city, nights)
+        asking, answer = await _book(await _new_visit(attempt, "book_room"), city, nights)
         lesson_08.expect_a_confirmation(asking, answer)
 
 
@@ -238,14 +241,19 @@ async def _expect_prices(tool: str, attempt: Attempt) -> None:
         results = [step for step in turn.trace.of_kind("tool_result") if step.sender == tool]
         what = f"{tool} gave no result."
         if calls and results:
-            what = f"{tool}({calls[-1].text}) returned {results[-1].text}."
-        turn.fail(f'the reply should give the price {price}. {what} The reply was "{told}"')
+            what = f"{tool}({calls[-1].text}) returned {_start_of(results[-1].text)}."
+        reply = f'The reply was "{_start_of(told)}"'
+        turn.fail(f"the reply should give the price {price}. {what} {reply}")
+
+
+def _start_of(text: str) -> str:
+    return text if len(text) <= 120 else f"{text[:120]}…"
 
 
 async def _any_order(attempt: Attempt) -> None:
     """Tries each subject just after each other one."""
     for subjects in permutations(["sights", "timetable", "room", "bicycle"], 2):
-        visit = await _new_visit(attempt)
+        visit = await _new_visit(attempt, "find_sights", "get_timetable", "book_room")
         own_tools = [tool for tool in _own_tools(visit) if not visit.toolbox.takes_notes(tool)]
         for subject in subjects:
             if subject == "sights":

@@ -117,7 +117,7 @@ WRONG = {
         edited(("[book_room]", "[book_room, find_trains]")),
         {"Tools": "booking has the tools of"},
     ),
-    "a missing tool": (edited(("[find_trains, ", "[")), {"Tools": "has find_trains."}),
+    "a missing tool": (edited(("[find_trains, ", "[")), {"Tools": "has find_trains yet."}),
     "an unused tool": (edited((", get_bicycle_price]", "]")), {"Bicycle": "No agent has a tool"}),
     "a fixed price": (edited(("1500 * days", "4500")), {"Bicycle": "the price 10500"}),
     "a wrong price": (edited(("1500 * days", "15000 * days")), {"Bicycle": "(days=3) returned"}),
@@ -129,9 +129,9 @@ WRONG = {
         edited((CHILDREN, "[destination]")),
         {
             "Tools": "has book_room",
-            "Booking": "book_room",
-            "Final reply": "No room was booked",
-            "Any order": "book_room",
+            "Booking": "has book_room yet.",
+            "Final reply": "The same reason",
+            "Any order": "has book_room yet.",
         },
     ),
 }
@@ -184,6 +184,16 @@ def test_a_wrong_design_fails_only_what_it_breaks(shell, name):
 def test_a_file_that_does_not_load_gets_its_cause(shell, source, words):
     verdict = verdict_on(shell, source)
     assert verdict.startswith("✗ Not yet.") and words in verdict, verdict
+
+
+def test_a_missing_tool_is_not_blamed_on_the_learners_own(shell):
+    assert "bicycle_price" not in verdict_on(shell, WRONG["no booking yet"][0])
+
+
+def test_the_answers_that_the_lesson_names_are_those_of_its_run(shell):
+    said = printed(shell.run(source_of(8, "load", "runner")))
+    for answer in ("56", "4500", "KYO-2N"):
+        assert answer in said and answer in source_of(8, "descriptions-text")
 
 
 def test_the_first_hint_is_a_file_that_loads(shell):
