@@ -10,10 +10,13 @@ from .commands import put_commands_on_path
 from .copies import outdated_modules
 
 
-def setup() -> None:
-    """Makes the chosen model the default of every LlmAgent, and says which it is."""
+def setup(*, offline: bool = False) -> None:
+    """Makes the chosen model the default of every LlmAgent, and says which it is.
+
+    With `offline=True`, that is the offline model, even if the settings name a real one.
+    """
     put_commands_on_path()
-    use_chosen_model()
+    use_chosen_model(offline)
     for name in outdated_modules(Path.cwd()):
         print(
             f"Your {name} is an edited copy of an older version, and newer lessons need the new "

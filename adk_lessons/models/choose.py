@@ -58,11 +58,11 @@ def _load_env_file() -> None:
             _set(name, value, path)
 
 
-def chosen_model() -> BaseLlm:
+def chosen_model(offline: bool = False) -> BaseLlm:
     """The model that ADK_LESSONS_MODEL names. A key alone never switches to a paid one."""
     _load_env_file()
     name = os.environ.get("ADK_LESSONS_MODEL", "").strip()
-    if name.lower() in ("", "offline"):
+    if offline or name.lower() in ("", "offline"):
         HostedModel.are_switched_off = True  # Agents that were built earlier may still hold one.
         return OfflineModel()
     if sys.platform == "emscripten":
@@ -85,11 +85,11 @@ def service_of(model: BaseLlm) -> str:
     return " ".join([f"Service: {service}.", *origins])
 
 
-def use_chosen_model() -> None:
+def use_chosen_model(offline: bool = False) -> None:
     """Makes the chosen model the default of every LlmAgent, and says which it is."""
     quiet_known_noise()
     LlmAgent.set_default_model(OfflineModel())  # A bad setting must not leave ADK's paid default.
-    model = chosen_model()
+    model = chosen_model(offline)
     LlmAgent.set_default_model(model)
     if isinstance(model, OfflineModel):
         print("Model: the offline model, a mock (no key, no network). Everything else is real ADK.")

@@ -170,6 +170,7 @@ def test_a_real_model_that_never_delegates_raises_nothing_and_earns_no_tick(path
                 asking.add(cell.id)
             server.seen.clear()
     assert bool(asking) == (number not in NEVER_REAL) and KEY not in json.dumps(cells)
+    assert ("Model: the offline model" in printed(cells[0])) == (number in NEVER_REAL)
     # A cell that only measures sizes, counts or order must not spend a learner's quota.
     measuring = {
         cell.id for cell in code_cells(path) if "measures" in cell.metadata.get("tags", ())
