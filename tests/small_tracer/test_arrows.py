@@ -56,7 +56,8 @@ async def compared_with_the_kit(root, messages):
     for message in messages:
         failed = await attempt(chat, message)
         if failed and not tracer.not_understood:
-            assert tracer.arrows[-1].kind == "error"
+            # A child that was called in parallel may still return its result after the error.
+            assert [a.kind for a in tracer.arrows if a.kind != "result"][-1] == "error"
     kinds = (*BETWEEN_LANES, "model_call")
     small = Counter((a.kind, a.sender, a.receiver) for a in tracer.arrows if a.kind in kinds)
     full = Counter((s.kind, s.sender, s.receiver) for s in plugin.traces["s"].of_kind(*kinds))
@@ -72,7 +73,9 @@ async def test_random_teams_get_the_kits_arrows_or_the_note(first_seed):
     assert sum(whole) >= (12 if first_seed < 1000 else 5)  # The note is no easy way out.
 
 
-@pytest.mark.parametrize("seed", [160, 196, 263, 327, 349, 795, 842, 1025, 1101, 1160, 1299])
+@pytest.mark.parametrize(
+    "seed", [160, 196, 229, 263, 327, 349, 618, 795, 842, 1025, 1101, 1160, 1299]
+)
 async def test_random_teams_that_do_something_rare(seed):
     await compared_with_the_kit(random_team(seed)[0], "123")
 
