@@ -178,11 +178,13 @@ class Player:
                 )
         return args
 
-    def _ask(self, kind: str, inbox: Inbox) -> str:
+    def _ask(self, kind: str, inbox: Inbox) -> Move:
         if kind in self.said:
             self.errand.uninformed.add(inbox.name)
             self.errand.remarks.append(f"{inbox.name} did not receive {_NAMES[kind]}.")
-        return _QUESTIONS[kind]
+        if FINISH_TASK in inbox.offers:
+            return _QUESTIONS[kind]  # A task's schema is for its result, not for its questions.
+        return _final_answer(inbox, _QUESTIONS[kind], self._known(inbox))
 
     def _reply(self, inbox: Inbox) -> Move:
         is_booked = any(use.tool == "book_room" for use in self.errand.uses)
@@ -204,12 +206,7 @@ class Player:
         for result in results:
             values |= result if isinstance(result, dict) else {}
         values.pop("result", None)
-        for name in (FINISH_TASK, SET_RESPONSE):
-            if name in inbox.offers and not inbox.has_called(name):
-                return [(name, in_shape(inbox.offers[name].schema, text, values))]
-        if inbox.reply_schema:
-            return json.dumps(in_shape(inbox.reply_schema, text, values), ensure_ascii=False)
-        return text
+        return _final_answer(inbox, text, values)
 
     def _passed_on(self, inbox: Inbox, own_text: str) -> list[str]:
         """What the travel tools found in this turn, if it reached the agent by another way."""
@@ -229,6 +226,16 @@ class Player:
             return "I cannot help with that."
         known = [spelled(kind, value) for kind, value in self._known(inbox).items()]
         return f"Noted: {', '.join(known)}." if known else "Hello."
+
+
+def _final_answer(inbox: Inbox, text: str, values: Facts) -> Move:
+    """The text in the form that ADK expects from this agent, such as its output_schema."""
+    for name in (FINISH_TASK, SET_RESPONSE):
+        if name in inbox.offers and not inbox.has_called(name):
+            return [(name, in_shape(inbox.offers[name].schema, text, values))]
+    if inbox.reply_schema:
+        return json.dumps(in_shape(inbox.reply_schema, text, values), ensure_ascii=False)
+    return text
 
 
 def _asks_for(instruction: str, use: Use) -> bool:
