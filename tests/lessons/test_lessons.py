@@ -129,7 +129,8 @@ def test_saved_lesson(path):
             if link == "my_planner/agent.py":  # The lesson creates it.
                 continue
             target = (LESSONS / link).read_text(encoding="utf-8")
-            assert not anchor or f"# {anchor.replace('-', ' ')}\n" in target
+            headings = re.findall(r"^#+ (.*)", target, re.M)
+            assert not anchor or anchor in [heading.replace(" ", "-") for heading in headings]
 
 
 def test_the_readmes_diagrams_are_lesson_03s():
