@@ -51,6 +51,7 @@ async def record(name: str, model: str, settings: str) -> dict[str, Any]:
     listener, options = Listener(model=real.model, real=real), {}
 
     def listening(_: str, team: LlmAgent, **more: Any) -> Conversation:
+        listener.real = chosen_model()  # Again, because the lesson's setup() has switched it off.
         options.update(recordings.options_of(team))
         return recordings.played_by(listener, team, **more)
 
