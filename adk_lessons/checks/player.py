@@ -182,9 +182,7 @@ class Player:
         if kind in self.said:
             self.errand.uninformed.add(inbox.name)
             self.errand.remarks.append(f"{inbox.name} did not receive {_NAMES[kind]}.")
-        if FINISH_TASK in inbox.offers:
-            return _QUESTIONS[kind]  # A task's schema is for its result, not for its questions.
-        return _final_answer(inbox, _QUESTIONS[kind], self._known(inbox))
+        return _in_expected_form(inbox, _QUESTIONS[kind], self._known(inbox))
 
     def _reply(self, inbox: Inbox) -> Move:
         is_booked = any(use.tool == "book_room" for use in self.errand.uses)
@@ -199,14 +197,12 @@ class Player:
             return inbox.last_reply  # A task cannot finish before it has its answer.
         text = text or self._small_talk(inbox)
         self.errand.have_replied.add(inbox.name)
-        if is_a_task and text.endswith("?"):
-            return text
 
         values = self._known(inbox)
         for result in results:
             values |= result if isinstance(result, dict) else {}
         values.pop("result", None)
-        return _final_answer(inbox, text, values)
+        return _in_expected_form(inbox, text, values)
 
     def _passed_on(self, inbox: Inbox, own_text: str) -> list[str]:
         """What the travel tools found in this turn, if it reached the agent by another way."""
@@ -228,8 +224,10 @@ class Player:
         return f"Noted: {', '.join(known)}." if known else "Hello."
 
 
-def _final_answer(inbox: Inbox, text: str, values: Facts) -> Move:
+def _in_expected_form(inbox: Inbox, text: str, values: Facts) -> Move:
     """The text in the form that ADK expects from this agent, such as its output_schema."""
+    if FINISH_TASK in inbox.offers and text.endswith("?"):
+        return text  # A task's schema is for its result, not for its questions.
     for name in (FINISH_TASK, SET_RESPONSE):
         if name in inbox.offers and not inbox.has_called(name):
             return [(name, in_shape(inbox.offers[name].schema, text, values))]
