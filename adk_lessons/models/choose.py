@@ -59,7 +59,10 @@ def _load_env_file() -> None:
 
 
 def chosen_model(offline: bool = False) -> BaseLlm:
-    """The model that ADK_LESSONS_MODEL names. A key alone never switches to a paid one."""
+    """The model that ADK_LESSONS_MODEL names, unless `offline` is set.
+
+    A key alone never switches to a paid model.
+    """
     _load_env_file()
     name = os.environ.get("ADK_LESSONS_MODEL", "").strip()
     if offline or name.lower() in ("", "offline"):
