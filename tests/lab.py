@@ -122,6 +122,8 @@ class Lab:
 
     def stop(self):
         self.pages.close()
+        # Jupyter never exits if it is still listing files for a page. This waits behind that work.
+        self.request("/api/contents")
         self.request("/api/shutdown", "POST")
         self.process.wait(60)
 
