@@ -61,6 +61,7 @@ def open_lesson(page, url, path):
     page.goto(f"{url}lab/index.html?path={path.name}")
     heading = page.get_by_role("heading", name=f"{path.name[:2]} · ")
     expect(heading).to_be_visible(timeout=PATIENCE)
+    heading.click()  # On a busy machine, a lesson may open without getting the focus.
 
 
 def wait_for_python(page):
